@@ -1,0 +1,37 @@
+#include "core/buffer.h"
+
+#include <sys/sysinfo.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+#include "core/verdict.h"
+
+namespace tosakit {
+
+void Buffer::expect_room(size_t size) {
+  constexpr size_t kAnyMachine = 1 << 28;
+  struct sysinfo machine {};
+  if (size < kAnyMachine || ::sysinfo(&machine) != 0) return;
+  const size_t memory = (machine.totalram + machine.totalswap) * machine.mem_unit;
+  if (size > memory) fail("out of memory: {} bytes are needed, and this machine has {}", size, memory);
+}
+
+Buffer Buffer::allocate(size_t size) {
+  expect_room(size);  // The system may promise more than it has, and end the process when that is used.
+  constexpr size_t kAlignment = 64;
+  // Aligned by hand, because aligned_alloc leaves fragments that keep freed blocks from being reused.
+  void* block = size < PTRDIFF_MAX - kAlignment ? std::malloc(size + kAlignment) : nullptr;
+  if (block == nullptr) fail("out of memory: cannot allocate {} bytes", size);
+  const size_t skip = -reinterpret_cast<uintptr_t>(block) % kAlignment;
+  return {{static_cast<std::byte*>(block) + skip, [block](std::byte*) { std::free(block); }}, size};
+}
+
+Buffer Buffer::copy_of(std::span<const std::byte> bytes) {
+  Buffer copy = allocate(bytes.size());
+  std::ranges::copy(bytes, copy.data());
+  return copy;
+}
+
+}  // namespace tosakit
