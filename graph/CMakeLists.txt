@@ -1,0 +1,1 @@
+tosakit_library(graph PUBLIC tosakit::core)

@@ -1,0 +1,80 @@
+#include "graph/declaration.h"
+
+#include <algorithm>
+
+#include "core/verdict.h"
+
+namespace tosakit {
+namespace {
+
+const OperandDecl* operand_at(std::span<const OperandDecl> operands, size_t index) {
+  if (index < operands.size()) return &operands[index];
+  return !operands.empty() && operands.back().kind == OperandKind::list ? &operands.back() : nullptr;
+}
+
+// Op::unknown wraps round to a position past the end.
+size_t position_of(Op op) { return static_cast<size_t>(op) - 1; }
+
+}  // namespace
+
+const OperandDecl* OpDecl::input(size_t index) const { return operand_at(inputs, index); }
+
+const OperandDecl* OpDecl::output(size_t index) const { return operand_at(outputs, index); }
+
+bool OpDecl::has_attribute(std::string_view attribute) const {
+  return std::ranges::find(attributes, attribute, &AttributeDecl::name) != attributes.end();
+}
+
+const OpDecl& declaration(Op op) {
+  if (position_of(op) >= all_operators().size()) {
+    fail("operator number {} is not one of TOSA 1.0's", static_cast<uint32_t>(op));
+  }
+  return all_operators()[position_of(op)];
+}
+
+std::string_view name_of(Op op) {
+  return position_of(op) < all_operators().size() ? declaration(op).name : "UNKNOWN";
+}
+
+Op parse_op(std::string_view name) {
+  const std::string wanted = lower_case(name);
+  for (const OpDecl& decl : all_operators()) {
+    if (lower_case(decl.name) == wanted) return decl.op;
+  }
+  return Op::unknown;
+}
+
+std::vector<Rule> rules_of(const OpDecl& decl) {
+  std::vector<Rule> rules = decl.rules;
+  rules.insert(rules.end(), {Rule::dimension_below_one, Rule::outside_profile, Rule::max_log2_size});
+  for (const auto& operands : {decl.inputs, decl.outputs}) {
+    for (const OperandDecl& operand : operands) {
+      const bool bounded = operand.rank.max != RankRange::kUnbounded;
+      rules.push_back(operand.kind == OperandKind::list ? Rule::max_tensor_list_size : Rule::operand_count);
+      if (!bounded) rules.push_back(Rule::max_rank);
+      if (bounded || operand.rank.min > 0) rules.push_back(Rule::operand_rank);
+      if (operand.type.column >= 0 || operand.type.fixed != DType::unknown)
+        rules.push_back(Rule::operand_type);
+      if (operand.is_constant()) rules.push_back(Rule::operand_not_constant);
+      if (operand.kind == OperandKind::constant_scalar) rules.push_back(Rule::operand_shape);
+    }
+  }
+  for (const AttributeDecl& attribute : decl.attributes) {
+    if (attribute.length != 0) rules.push_back(Rule::attribute_length);
+    if (attribute.name == "nan_mode") rules.push_back(Rule::attribute_value);
+  }
+  std::ranges::sort(rules);
+  rules.erase(std::unique(rules.begin(), rules.end()), rules.end());
+  return rules;
+}
+
+std::string describe(const OpDecl& decl, const std::array<DType, 4>& types) {
+  std::vector<std::string> parts;
+  for (size_t column = 0; column < decl.type_columns.size(); ++column) {
+    if (types[column] == DType::unknown) continue;
+    parts.push_back(text("{}={}", decl.type_columns[column], name_of(types[column])));
+  }
+  return join(parts);
+}
+
+}  // namespace tosakit

@@ -1,0 +1,45 @@
+#pragma once
+
+// The checks that operators.cpp names. Counts, ranks, types and attribute lengths are already checked
+// when these run.
+namespace tosakit {
+
+class Checker;
+
+// checks/tensor.cpp
+void check_argmax(Checker& spec);
+void check_avg_pool(Checker& spec);
+void check_convolution(Checker& spec);
+void check_fft(Checker& spec);
+void check_matmul(Checker& spec);
+void check_pool(Checker& spec);
+void check_reduce(Checker& spec);
+void check_resize(Checker& spec);
+
+// checks/elementwise.cpp
+void check_broadcast(Checker& spec);
+void check_clamp(Checker& spec);
+void check_mul(Checker& spec);
+void check_negate(Checker& spec);
+void check_rescale(Checker& spec);
+void check_same_shape(Checker& spec);
+void check_table(Checker& spec);
+
+// checks/data_layout.cpp
+void check_concat(Checker& spec);
+void check_constant(Checker& spec);
+void check_gather(Checker& spec);
+void check_pad(Checker& spec);
+void check_reshape(Checker& spec);
+void check_reverse(Checker& spec);
+void check_scatter(Checker& spec);
+void check_slice(Checker& spec);
+void check_tile(Checker& spec);
+void check_transpose(Checker& spec);
+
+// checks/control_flow.cpp
+void check_cond_if(Checker& spec);
+void check_variable(Checker& spec);
+void check_while_loop(Checker& spec);
+
+}  // namespace tosakit
