@@ -1,0 +1,1 @@
+tosakit_library(serialization PUBLIC tosakit::graph PRIVATE thirdparty::flatbuffers thirdparty::json)

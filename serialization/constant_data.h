@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/tensor.h"
+
+// How a .tosa file stores a tensor's elements: as in memory, except that int4 has two to a byte, low half
+// first, and int48 six bytes each.
+namespace tosakit {
+
+// Shares `stored` where it can. Throws VerdictError if its size is wrong.
+Tensor decode_constant(const Tensor& declared, const Buffer& stored);
+
+Buffer encode_constant(const Tensor& tensor);
+
+}  // namespace tosakit

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "graph/graph.h"
+
+// The binary form of a graph. These functions throw VerdictError.
+namespace tosakit {
+
+Graph read_tosa(const Buffer& bytes);
+Buffer write_tosa(const Graph& graph);
+
+// The position of each field in its table, as in the schema in tosa_json.cpp. An operator's attributes are
+// a table whose fields its declaration lists.
+namespace tosa_field {
+
+inline constexpr char kIdentifier[] = "TOSA";
+
+struct Root {
+  enum : uint8_t { version, regions, software_version, compatibility };
+};
+struct Version {
+  enum : uint8_t { major, minor, patch, draft };
+};
+struct Compatibility {
+  enum : uint8_t { min_reader_version, features };
+};
+struct Region {
+  enum : uint8_t { name, blocks };
+};
+struct Block {
+  enum : uint8_t { name, operators, tensors, inputs, outputs, shapes };
+};
+struct Operator {
+  enum : uint8_t { op, attribute_type, attribute, inputs, outputs, location };
+};
+struct Location {
+  enum : uint8_t { text };
+};
+struct Tensor {
+  enum : uint8_t { name, shape, type, data, variable, is_unranked, variable_name, offset, size, scale_type };
+};
+struct Shape {
+  enum : uint8_t { name, rank, data };
+};
+
+}  // namespace tosa_field
+}  // namespace tosakit

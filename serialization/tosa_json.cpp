@@ -1,0 +1,107 @@
+#include "serialization/tosa_json.h"
+
+#include <flatbuffers/idl.h>
+
+#include <algorithm>
+
+#include "core/verdict.h"
+#include "graph/declaration.h"
+
+namespace tosakit {
+namespace {
+
+// The names that the JSON form gives to the fields of tosa_binary.h, with those that later writers add.
+// The operators and their attributes are added from their declarations.
+constexpr std::string_view kEnumerations = R"(
+enum Type : uint { UNKNOWN, BOOL, INT4, INT8, INT16, INT32, INT48, FP32, FP16, BF16, SHAPE, FP8E4M3, FP8E5M2 }
+enum NanMode : uint { UNKNOWN, PROPAGATE, IGNORE }
+enum ResizeMode : uint { UNKNOWN, NEAREST, BILINEAR }
+enum RoundingMode : uint { UNKNOWN, SINGLE_ROUND, INEXACT_ROUND, DOUBLE_ROUND }
+enum BlockShape : uint { UNKNOWN }
+)";
+
+constexpr std::string_view kContainers = R"(
+table Root { version: Version; regions: [Region]; software_version: Release; compatibility: Compatibility; }
+table Version { _major: int = -1; _minor: int = -1; _patch: int = -1; _draft: bool = true; }
+table Release { _major: int = -1; _minor: int = -1; _micro: int = -1; _modifier: string; }
+table Compatibility { min_reader_version: Release; features: ulong; }
+table Region { name: string; blocks: [Block]; }
+table Block {
+  name: string; operators: [Operator]; tensors: [Tensor]; inputs: [string]; outputs: [string]; shapes: [Shape];
+}
+table Operator { op: Op; attribute: Attribute; inputs: [string]; outputs: [string]; location: Location; }
+table Location { text: string; }
+table Tensor {
+  name: string; shape: [int]; type: Type; data: [ubyte] (force_align: 8);
+  variable: bool; is_unranked: bool; variable_name: string; offset: ulong; size: ulong;
+  scale_type: Type; scale_data: [ubyte]; block_shape: BlockShape; scale_offset: ulong; scale_size: ulong;
+}
+table Shape { name: string; rank: uint; data: [ubyte] (force_align: 8); }
+root_type Root;
+file_identifier "TOSA";
+)";
+
+// In the order of AttributeMember's alternatives.
+constexpr std::string_view kAttributeTypes[] = {"int",          "bool",  "Type",    "NanMode", "ResizeMode",
+                                                "RoundingMode", "[int]", "[ubyte]", "string"};
+static_assert(std::size(kAttributeTypes) == std::variant_size_v<AttributeMember>);
+
+// AVG_POOL2D has an AvgPool2dAttribute.
+std::string attribute_table(const OpDecl& decl) {
+  const std::string lower = lower_case(decl.name);
+  for (const std::string_view irregular : {"ArgMax", "FFT2d", "RFFT2d", "MatMul", "IntDiv"}) {
+    if (lower_case(irregular) == lower) return text("{}Attribute", irregular);
+  }
+  std::string name;
+  for (size_t i = 0; i < lower.size(); ++i) {
+    if (lower[i] != '_') name += i == 0 || lower[i - 1] == '_' ? decl.name[i] : lower[i];
+  }
+  return name + "Attribute";
+}
+
+std::string schema() {
+  std::string result(kEnumerations);
+  for (const OpDecl& decl : all_operators()) {
+    std::string fields = join(decl.attributes, "", [](const AttributeDecl& attribute) {
+      return text("{}: {}; ", attribute.name, kAttributeTypes[attribute.member.index()]);
+    });
+    if (decl.op == Op::cast) fields += "input_unsigned: bool; ";  // 1.1's, which may be spelled out as false.
+    result += text("table {} {{ {}}}\n", attribute_table(decl), fields);
+  }
+  result += text("enum Op : uint {{ UNKNOWN, {} }}\n",
+                 join(all_operators(), ", ", [](const OpDecl& decl) { return decl.name; }));
+  result += text("union Attribute {{ {} }}\n", join(all_operators(), ", ", attribute_table));
+  return result.append(kContainers);
+}
+
+void load_schema(flatbuffers::Parser& parser) {
+  parser.opts.allow_non_utf8 = true;  // Names are any bytes.
+  if (!parser.Parse(schema().c_str())) fail("the built-in TOSA schema does not parse: {}", parser.error_);
+}
+
+// Newer versions of FlatBuffers return an error message, or null, where older ones return success.
+bool succeeded(auto outcome) { return std::is_pointer_v<decltype(outcome)> ? !outcome : !!outcome; }
+
+}  // namespace
+
+Buffer json_to_binary(std::string_view json) {
+  if (json.find('\0') != std::string_view::npos)
+    fail("not a TOSA graph in JSON: it is binary, or not in UTF-8");
+  flatbuffers::Parser parser;
+  load_schema(parser);
+  if (!parser.ParseJson(std::string(json).c_str()))
+    fail("not a TOSA 1.0 graph in JSON: line {}", parser.error_);
+  return Buffer::copy_of(
+      std::as_bytes(std::span(parser.builder_.GetBufferPointer(), parser.builder_.GetSize())));
+}
+
+std::string binary_to_json(const Buffer& binary) {
+  flatbuffers::Parser parser;
+  load_schema(parser);
+  parser.opts.strict_json = true;
+  std::string json;
+  if (!succeeded(flatbuffers::GenerateText(parser, binary.data(), &json))) fail("the graph has no JSON form");
+  return json;
+}
+
+}  // namespace tosakit
