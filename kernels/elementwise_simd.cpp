@@ -1,0 +1,101 @@
+// The tuned driver of the elementwise rules: a loop that the compiler vectorises for each target.
+#include "kernels/dispatch.h"
+#include "kernels/element_table.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/elementwise_simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tosakit::HWY_NAMESPACE {
+namespace {
+
+// Only remembers that something failed, so that no element leaves the loop.
+struct AnyViolation {
+  void require(bool holds, Rule) { failed |= holds ? 0 : 1; }
+
+  uint32_t failed = 0;
+};
+
+template <class Apply, class... Inputs>
+[[gnu::flatten]] bool apply_to_rows(const ElementParams params, void* output, size_t count,
+                                    const Inputs*... inputs) {
+  AnyViolation spec;
+  auto* results = static_cast<decltype(Apply{}(params, spec, *inputs...))*>(output);
+  // An output that is an input overlaps it exactly, so no step depends on another.
+#if HWY_COMPILER_CLANG
+#pragma clang loop vectorize(assume_safety)
+#else
+#pragma GCC ivdep
+#endif
+  for (size_t i = 0; i < count; ++i) {
+    const auto result = Apply{}(params, spec, inputs[i]...);
+    if constexpr (std::is_class_v<decltype(result)>) {
+      results[i].bits = result.bits;  // The vectoriser copies no structs.
+    } else {
+      results[i] = result;
+    }
+  }
+  return spec.failed == 0;
+}
+
+template <class Apply, class A, class B = void, class C = void>
+bool rows(const ElementParams& params, const ElementInputs& in, void* output, size_t count) {
+  const auto* a = static_cast<const A*>(in[0]);
+  const auto* b = static_cast<const B*>(in[1]);
+  const auto* c = static_cast<const C*>(in[2]);
+  if constexpr (std::is_void_v<B>) {
+    return apply_to_rows<Apply>(params, output, count, a);
+  } else if constexpr (std::is_void_v<C>) {
+    return apply_to_rows<Apply>(params, output, count, a, b);
+  } else {
+    return apply_to_rows<Apply>(params, output, count, a, b, c);
+  }
+}
+
+template <class Apply, class T>
+[[gnu::flatten]] bool fold(const ElementParams& params, void* total, const void* input, size_t count) {
+  AnyViolation spec;
+  T value = *static_cast<T*>(total);
+  for (size_t i = 0; i < count; ++i)
+    value = static_cast<T>(Apply{}(params, spec, value, static_cast<const T*>(input)[i]));
+  *static_cast<T*>(total) = value;
+  return spec.failed == 0;
+}
+
+template <class T, class... Types>
+constexpr bool kIsAnyOf = (std::is_same_v<T, Types> || ...);
+
+struct TunedDriver {
+  using Kernel = ElementKernel::Tuned;
+
+  template <class Apply, class First, class... Others>
+  static Kernel make() {
+    using namespace rules;
+    Kernel kernel{rows<Apply, First, Others...>, nullptr};
+    if constexpr (kIsAnyOf<Apply, Add, AddFp16, Mul, Extreme<true>, Extreme<false>, Plain<std::bit_and<>>,
+                           Plain<std::bit_or<>>>) {
+      kernel.fold = fold<Apply, First>;
+    }
+    return kernel;
+  }
+};
+
+ElementKernel::Tuned find_kernel(ElementOp op, DType in, DType out) {
+  return ElementTable<TunedDriver>::find(op, in, out);
+}
+
+}  // namespace
+}  // namespace tosakit::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tosakit {
+
+ElementKernel::Tuned find_tuned_element_kernel(Target target, ElementOp op, DType in, DType out) {
+  return TOSAKIT_VARIANT(target, find_kernel)(op, in, out);
+}
+
+}  // namespace tosakit
+#endif

@@ -1,0 +1,90 @@
+#include "kernels/rescale.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/math.h"
+
+namespace tosakit {
+namespace {
+
+constexpr size_t kMaxLanes = 16;
+
+double scale_inexactly(const RescaleParams& params, int64_t value, Scale scale) {
+  const double unit = math::detail::power_of_two(-scale.shift);
+  if (params.rounding == Rounding::inexact_fp32) {
+    return std::nearbyint(static_cast<float>(value) * static_cast<float>(scale.multiplier) *
+                          static_cast<float>(unit));
+  }
+  const double scaled = static_cast<double>(value) * scale.multiplier * unit;
+  if (params.rounding == Rounding::inexact_fp64) return std::trunc(scaled);
+  const double tolerance = 0.5 + (3 * std::abs(scaled) + std::abs(scaled + params.output_zp)) * 0x1p-24;
+  return params.rounding == Rounding::inexact_lowest ? std::ceil(scaled - tolerance)
+                                                     : std::floor(scaled + tolerance);
+}
+
+template <class In, class Out>
+std::optional<Violation> rescale_literally(const RescaleParams& params, const In* input, Out* output,
+                                           size_t offset, size_t count) {
+  constexpr IntegerRange kInt32 = range_of(DType::int32);
+  size_t channel = offset % params.scales.size();
+  for (size_t i = 0; i < count; ++i) {
+    const auto at = static_cast<int64_t>(offset + i);
+    const Scale scale = params.scales[channel];
+    channel = channel + 1 == params.scales.size() ? 0 : channel + 1;
+    const int64_t stored =
+        params.input_unsigned ? int64_t(std::make_unsigned_t<In>(input[i])) : int64_t{input[i]};
+    const int64_t value = stored - params.input_zp;
+    if (params.scale32 && !fits_scale_32(value, scale.shift)) return Violation{Rule::scale_input_range, at};
+    int64_t scaled = apply_scale(value, scale, params.rounding == Rounding::twice);
+    if (!kInt32.contains(scaled) || !kInt32.contains(scaled + params.output_zp))
+      return Violation{Rule::integer_overflow, at};
+    if (params.rounding >= Rounding::inexact_fp32)
+      scaled = static_cast<int64_t>(scale_inexactly(params, value, scale));
+    output[i] = static_cast<Out>(std::clamp(scaled + params.output_zp, params.clip.min, params.clip.max));
+  }
+  return std::nullopt;
+}
+
+VectorScales lay_out(const std::vector<Scale>& scales) {
+  const size_t length = scales.size() + kMaxLanes;
+  const bool shifts_left = std::ranges::any_of(scales, [](Scale scale) { return scale.shift < 32; });
+  VectorScales laid{std::vector<int32_t>(length), std::vector<int32_t>(shifts_left ? length : 0),
+                    std::vector<int32_t>(length)};
+  for (size_t i = 0, channel = 0; i < length; ++i, channel = channel + 1 == scales.size() ? 0 : channel + 1) {
+    laid.multiplier[i] = scales[channel].multiplier;
+    laid.right_shift[i] = std::max(scales[channel].shift - 32, 0);
+    if (shifts_left) laid.left_shift[i] = std::max(32 - scales[channel].shift, 0);
+  }
+  return laid;
+}
+
+}  // namespace
+
+RescaleKernel::RescaleKernel(RescaleParams params, Target target) : params_(std::move(params)) {
+  if (target == Target::literal || params_.input == DType::int48 ||
+      params_.rounding >= Rounding::inexact_fp32)
+    return;
+  vector_scales_ = lay_out(params_.scales);
+  tuned_ = find_tuned_rescale(target, params_, !vector_scales_.left_shift.empty());
+}
+
+std::optional<Violation> RescaleKernel::run(const void* input, void* output, size_t offset,
+                                            size_t count) const {
+  if (tuned_ != nullptr &&
+      tuned_(params_, vector_scales_, input, output, offset % params_.scales.size(), count)) {
+    return std::nullopt;
+  }
+  return visit_storage(params_.input, [&]<class In>(In) {
+    return visit_storage(params_.output, [&]<class Out>(Out) -> std::optional<Violation> {
+      if constexpr (std::is_integral_v<In> && std::is_integral_v<Out> && sizeof(Out) <= sizeof(int32_t)) {
+        return rescale_literally(params_, static_cast<const In*>(input), static_cast<Out*>(output), offset,
+                                 count);
+      } else {
+        return Violation{Rule::operand_type, 0};
+      }
+    });
+  });
+}
+
+}  // namespace tosakit

@@ -1,0 +1,169 @@
+#include "kernels/tuned_dot_product.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstring>
+
+#include "core/strided_copy.h"
+
+namespace tosakit {
+namespace {
+
+LaneFormat choose_format(const DotProblem& problem, Target target) {
+  switch (problem.accumulator) {
+    case DType::int32:
+      return has_vnni(target) && !problem.depthwise && problem.weight_zp == 0 ? LaneFormat::int8_quads
+                                                                              : LaneFormat::int16_pairs;
+    case DType::fp16: return LaneFormat::fp16;
+    case DType::fp32: return LaneFormat::fp32;
+    default: return LaneFormat::fp64;  // Which holds int48 exactly.
+  }
+}
+
+std::optional<ElementKernel> conversion(DType from, DType to, int32_t zero_point, Target target) {
+  if (element_size(from) == element_size(to) && zero_point == 0) return std::nullopt;
+  const ElementOp op = is_float(from) ? ElementOp::cast : ElementOp::subtract_zero_point;
+  return ElementKernel(op, from, to, target, {.input_zp = zero_point});
+}
+
+// No partial sum's magnitude can exceed this, whatever the data.
+double sum_bound(const DotProblem& problem, DType weight_type) {
+  const auto reach = [](DType type, int32_t zero_point) {
+    return static_cast<double>(std::max(range_of(type).max - zero_point, zero_point - range_of(type).min));
+  };
+  return static_cast<double>(problem.terms()) * reach(problem.input, problem.input_zp) *
+         reach(weight_type, problem.weight_zp);
+}
+
+// Depthwise rows are stored with their padding, which a huge stride could make far larger than the job.
+bool has_sparse_padding(const DotProblem& problem) {
+  const WindowAxis& width = problem.axes[2];
+  return problem.depthwise &&
+         width.pad_before + width.pad_after > 4 * (width.input + width.output * width.kernel);
+}
+
+bool all_zero(const Buffer& sums, size_t size) {
+  return std::ranges::all_of(sums.bytes().first(size), [](std::byte part) { return part == std::byte{0}; });
+}
+
+bool finish_int48(const double* sums, const double* bias, int64_t* output, size_t count) {
+  bool fits = true;
+  for (size_t i = 0; i < count; ++i) {
+    output[i] = static_cast<int64_t>(sums[i] + bias[i]);
+    fits &= range_of(DType::int48).contains(output[i]);
+  }
+  return fits;
+}
+
+}  // namespace
+
+LaneLayout::LaneLayout(const DotProblem& problem, DType weight_type, Target target)
+    : format(choose_format(problem, target)),
+      kernels(find_dot_lanes(target, format)),
+      operand(format == LaneFormat::fp64 ? DType::fp64 : DType::fp32),
+      sum(problem.accumulator == DType::int32 ? DType::int32 : operand),
+      padded_channels(round_up<size_t>(problem.output_channels, kernels.lanes)) {
+  if (format == LaneFormat::int8_quads) operand = DType::int8;
+  if (format == LaneFormat::int16_pairs) operand = problem.depthwise ? DType::int32 : DType::int16;
+  group = lane_size() / element_size(operand);
+  // Quads take inputs plus 128. The sums start lower to make up for that and for the zero point.
+  convert_input =
+      conversion(problem.input, operand, format == LaneFormat::int8_quads ? -128 : problem.input_zp, target);
+  convert_weight = conversion(weight_type, operand, problem.weight_zp, target);
+}
+
+TunedDotProduct::TunedDotProduct(const DotProblem& problem, const Tensor& weight, const Tensor& bias,
+                                 Target target, ThreadPool& pool)
+    : problem_(problem), layout_(problem, weight.type(), target) {
+  const bool is_integer = !is_float(problem.accumulator);
+  const double headroom =
+      is_integer ? static_cast<double>(range_of(problem.accumulator).max) - sum_bound(problem, weight.type())
+                 : 0;
+  if (headroom < 0 || has_sparse_padding(problem)) return;
+  engine_ = problem.depthwise ? make_depthwise_engine(problem_, layout_, weight)
+                              : make_gemm_engine(problem_, layout_, weight, pool);
+
+  // A zero times a finite weight changes no sum, but times any other it gives NaN.
+  const bool skips_padding =
+      !problem.multiply_padding && std::ranges::any_of(problem.axes, &WindowAxis::reads_padding);
+  if (!is_integer && skips_padding &&
+      !all_zero(engine_->padding_sums(), problem.output_channels * layout_.lane_size())) {
+    engine_.reset();
+    return;
+  }
+  const auto leaves_room = [&](int32_t value) { return std::abs(static_cast<double>(value)) <= headroom; };
+  prepare_bias(bias,
+               layout_.sum == DType::int32 &&
+                   std::all_of(bias.data<int32_t>(), bias.data<int32_t>() + bias.size(), leaves_room),
+               target);
+  if (is_narrow_float(problem.output)) {
+    narrow_.emplace(ElementOp::cast, DType::fp32, problem.output, target);
+    widen_.emplace(ElementOp::cast, problem.output, DType::fp32, target);
+  }
+}
+
+void TunedDotProduct::prepare_bias(const Tensor& bias, bool fits_accumulator, Target target) {
+  const int64_t channels = problem_.output_channels;
+  const int64_t bias_step = bias.size() == 1 ? 0 : 1;
+  initial_ = Tensor::zeros(layout_.sum, {static_cast<int64_t>(layout_.padded_channels)}).buffer();
+  if (fits_accumulator) {
+    CopyAxis axes[] = {{channels, bias_step, 1}};
+    strided_copy(bias.data(), initial_.data(), sizeof(int32_t), axes);
+  } else {
+    constexpr int64_t kLeastRun = 1024;
+    const Tensor widened =
+        bias.type() == layout_.sum ? bias : Tensor::of(layout_.sum, bias.shape(), bias.reals());
+    bias_ = Tensor::uninitialized(layout_.sum,
+                                  {std::min(divide_up(kLeastRun, channels), problem_.pixels()), channels});
+    CopyAxis axes[] = {{bias_.shape()[0], 0, channels}, {channels, bias_step, 1}};
+    strided_copy(widened.data(), bias_.mutable_data(), layout_.lane_size(), axes);
+    add_.emplace(ElementOp::add, layout_.sum, layout_.sum, target);
+  }
+  if (layout_.format != LaneFormat::int8_quads || problem_.input_zp == -128) return;
+  // This may wrap round, but so do the lanes, and the true sum is known to fit.
+  const Buffer excess = engine_->padding_sums();
+  for (int64_t channel = 0; channel < channels; ++channel)
+    initial_.data<uint32_t>()[channel] -= excess.data<uint32_t>()[channel];
+}
+
+// Adds the bias to at most as many sums as it is long. `output` may be `sums`.
+bool TunedDotProduct::finish(std::byte* sums, std::byte* output, size_t count) const {
+  if (problem_.output == DType::int48) {
+    return finish_int48(reinterpret_cast<double*>(sums), bias_.data<double>(),
+                        reinterpret_cast<int64_t*>(output), count);
+  }
+  if (!add_) return false;
+  if (!narrow_ || !widen_) return add_->run({sums, bias_.data()}, output, count);
+  narrow_->run({sums}, output, count);
+  widen_->run({output}, sums, count);
+  add_->run({sums, bias_.data()}, sums, count);
+  return narrow_->run({sums}, output, count);
+}
+
+bool TunedDotProduct::run(const std::byte* input, std::byte* output, const RescaleKernel* rescale,
+                          ThreadPool& pool) const {
+  if (!engine_) return false;
+  const size_t output_size = element_size(rescale != nullptr ? rescale->params().output : problem_.output);
+  std::atomic<bool> sound = true;
+  engine_->run(input, initial_, pool, [&](std::byte* sums, size_t first_pixel, size_t pixels) {
+    const size_t offset = first_pixel * problem_.output_channels;
+    const size_t count = pixels * problem_.output_channels;
+    std::byte* results = output + offset * output_size;
+    for (size_t done = 0; bias_.has_value() && done < count; done += bias_.size()) {
+      std::byte* part = sums + done * layout_.lane_size();
+      if (!finish(part, rescale != nullptr ? part : results + done * output_size,
+                  std::min<size_t>(bias_.size(), count - done))) {
+        sound = false;
+      }
+    }
+    if (rescale != nullptr) {
+      if (rescale->run(sums, results, offset, count)) sound = false;
+    } else if (!bias_.has_value()) {
+      std::memcpy(results, sums, count * output_size);
+    }
+  });
+  return sound;
+}
+
+}  // namespace tosakit

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "kernels/dot_engine.h"
+#include "kernels/rescale.h"
+
+namespace tosakit {
+
+// Gives the bytes of literal_dot_product(), from weights and a bias that it prepares once.
+class TunedDotProduct {
+ public:
+  TunedDotProduct(const DotProblem& problem, const Tensor& weight, const Tensor& bias, Target target,
+                  ThreadPool& pool);
+  TunedDotProduct(const TunedDotProduct&) = delete;
+  TunedDotProduct& operator=(const TunedDotProduct&) = delete;
+
+  // False, with the output unfinished, where only the literal loops can tell the result: a rule is or may be
+  // broken, or an infinite weight meets padding. `rescale`, if not null, takes int32 results on their way
+  // out.
+  [[nodiscard]] bool run(const std::byte* input, std::byte* output, const RescaleKernel* rescale,
+                         ThreadPool& pool) const;
+
+ private:
+  void prepare_bias(const Tensor& bias, bool fits_accumulator, Target target);
+  bool finish(std::byte* sums, std::byte* output, size_t count) const;
+
+  DotProblem problem_;
+  LaneLayout layout_;
+  std::unique_ptr<DotEngine> engine_;  // Null if run() cannot succeed.
+  Buffer initial_;
+  Tensor bias_;  // For several pixels, in the type of the sums. It has no value if `initial_` includes it.
+  std::optional<ElementKernel> add_;
+  std::optional<ElementKernel> narrow_;
+  std::optional<ElementKernel> widen_;
+};
+
+}  // namespace tosakit
