@@ -1,0 +1,1 @@
+tosakit_library(cases PUBLIC tosakit::reference_model tosakit::serialization)

@@ -1,0 +1,93 @@
+#include "reference_model/ops/accumulator.h"
+
+#include <mutex>
+
+#include "core/strided_copy.h"
+#include "kernels/math.h"
+#include "reference_model/ops/nodes.h"
+
+namespace tosakit {
+namespace {
+
+bool is_sum(Op op) { return op == Op::reduce_sum || op == Op::avg_pool2d; }
+
+ElementOp step_of(Op op, bool in_fp16) {
+  switch (op) {
+    case Op::reduce_all: return ElementOp::bitwise_and;
+    case Op::reduce_any: return ElementOp::bitwise_or;
+    case Op::reduce_min: return ElementOp::minimum;
+    case Op::reduce_product: return ElementOp::mul;
+    case Op::reduce_max:
+    case Op::max_pool2d: return ElementOp::maximum;
+    default: return in_fp16 ? ElementOp::add_fp16 : ElementOp::add;
+  }
+}
+
+Tensor initial_value(Op op, DType stored, NanMode nan_mode) {
+  const DType type = is_narrow_float(stored)           ? DType::fp32
+                     : is_sum(op) && !is_float(stored) ? DType::int32
+                                                       : stored;
+  double value = op == Op::reduce_all || op == Op::reduce_product ? 1 : 0;
+  if (op == Op::reduce_max || op == Op::max_pool2d || op == Op::reduce_min) {
+    const bool from_top = op == Op::reduce_min;
+    value = is_float(type) ? (from_top ? math::kInfinity : -math::kInfinity)
+                           : static_cast<double>(from_top ? range_of(type).max : range_of(type).min);
+    if (is_float(type) && nan_mode == NanMode::ignore) value = math::kNan;
+  }
+  return Tensor::of(type, {}, {value});
+}
+
+}  // namespace
+
+Accumulator::Accumulator(Op op, DType stored, DType declared_sum, NanMode nan_mode, Target target)
+    : literal_(target == Target::literal),
+      initial_(initial_value(op, stored, nan_mode)),
+      kernel_(step_of(op, declared_sum == DType::fp16 && stored != DType::fp64), type(), type(), target,
+              {.ignore_nan = nan_mode == NanMode::ignore}) {}
+
+void Accumulator::start(std::byte* totals, int64_t count) const {
+  CopyAxis axes[] = {{count, 0, 1}};
+  strided_copy(initial_.data(), totals, initial_.byte_size(), axes);
+}
+
+std::optional<int64_t> Accumulator::add_row(std::byte* totals, const std::byte* inputs, int64_t count) const {
+  if (!literal_)
+    return kernel_.run({totals, inputs}, totals, count) ? std::nullopt : std::optional<int64_t>(0);
+  const std::optional<Violation> violation = kernel_.run_literal({totals, inputs}, totals, count);
+  return violation ? std::optional(violation->offset) : std::nullopt;
+}
+
+void AccumulatingNode::eval() {
+  const auto accumulator = [&](Target with) {
+    return Accumulator(op(), input().type(), setup().row.types[1], attributes().nan_mode, with);
+  };
+  const Accumulator tuned = accumulator(target());
+  Tensor values = gives_bounds() && is_sum(op()) ? magnitudes(input()) : widened_input();
+  if (values.type() != tuned.type()) {
+    values = Tensor::uninitialized(tuned.type(), input().shape());
+    ElementKernel(ElementOp::subtract_zero_point, input().type(), tuned.type(), target(),
+                  {.input_zp = zero_point(1)})
+        .run({input().data()}, values.mutable_data(), values.size());
+  }
+  Tensor results = Tensor::uninitialized(computed_type(output().type()), output().shape());
+  if (accumulate(tuned, values, results)) {
+    violate_at(Rule::accumulator_overflow, output(),
+               accumulate(accumulator(Target::literal), values, results).value_or(0),
+               "a partial sum is outside int32");
+  }
+  output().share(converted(results, output().type(), target()));
+}
+
+std::optional<int64_t> AccumulatingNode::first_overflow(
+    size_t count, size_t grain, FunctionRef<std::optional<int64_t>(int64_t, int64_t)> task) {
+  std::mutex mutex;
+  std::optional<int64_t> first;
+  pool().for_ranges(count, grain, [&](size_t begin, size_t end) {
+    const std::optional<int64_t> offset = task(static_cast<int64_t>(begin), static_cast<int64_t>(end));
+    const std::lock_guard lock(mutex);
+    if (offset && (!first || *offset < *first)) first = offset;
+  });
+  return first;
+}
+
+}  // namespace tosakit

@@ -1,0 +1,118 @@
+// The operators that only move elements. Each is a list of strided copies, or shares its input's elements.
+#include "core/strided_copy.h"
+#include "reference_model/ops/nodes.h"
+
+namespace tosakit {
+namespace {
+
+struct Copy {
+  size_t input;
+  std::vector<CopyAxis> axes;
+  int64_t source_offset = 0;
+  int64_t target_offset = 0;
+};
+
+class SharingNode : public GraphNode {
+ public:
+  using GraphNode::GraphNode;
+
+  void eval() override { output().share(input()); }
+};
+
+class CopyingNode : public GraphNode {
+ public:
+  using GraphNode::GraphNode;
+
+  // The copies are worked out only once the output is known to fit in memory, and its offsets in 64 bits.
+  void eval() override {
+    output().allocate();
+    const auto size = static_cast<int64_t>(element_size(output().type()));
+    for (Copy& copy : copies()) {
+      strided_copy(input(copy.input).data() + copy.source_offset * size,
+                   output().mutable_data() + copy.target_offset * size, size, copy.axes);
+    }
+  }
+
+ private:
+  // A box of the given size, from the corner of an input to the corner of the output.
+  [[nodiscard]] Copy box(size_t index, const Shape& size) const {
+    const Shape source = dense_strides(input(index).shape());
+    const Shape target = dense_strides(output().shape());
+    Copy copy{index};
+    for (size_t axis = 0; axis < size.size(); ++axis)
+      copy.axes.push_back({size[axis], source[axis], target[axis]});
+    return copy;
+  }
+
+  [[nodiscard]] std::vector<Copy> copies() const {
+    switch (op()) {
+      case Op::concat: return concat();
+      case Op::pad: return {{2, {{output().size(), 0, 1}}}, padded()};
+      case Op::reverse: return {reverse()};
+      case Op::slice: return {slice()};
+      case Op::tile: return {tile()};
+      default: return {transpose()};
+    }
+  }
+
+  [[nodiscard]] std::vector<Copy> concat() const {
+    std::vector<Copy> parts;
+    int64_t offset = 0;
+    for (size_t i = 0; i < operands().inputs.size(); ++i) {
+      Copy& part = parts.emplace_back(box(i, input(i).shape()));
+      part.target_offset = offset;
+      offset += part.axes[attributes().axis].count * part.axes[attributes().axis].target_step;
+    }
+    return parts;
+  }
+
+  [[nodiscard]] Copy padded() const {
+    Copy copy = box(0, input().shape());
+    for (int64_t axis = 0; axis < input().rank(); ++axis)
+      copy.target_offset += input(1).integer_at(2 * axis) * copy.axes[axis].target_step;
+    return copy;
+  }
+
+  [[nodiscard]] Copy reverse() const {
+    Copy copy = box(0, input().shape());
+    CopyAxis& axis = copy.axes[attributes().axis];
+    copy.source_offset = (axis.count - 1) * axis.source_step;
+    axis.source_step = -axis.source_step;
+    return copy;
+  }
+
+  [[nodiscard]] Copy slice() const {
+    Copy copy = box(0, output().shape());
+    for (int64_t axis = 0; axis < input().rank(); ++axis)
+      copy.source_offset += input(1).integer_at(axis) * copy.axes[axis].source_step;
+    return copy;
+  }
+
+  [[nodiscard]] Copy tile() const {
+    Copy copy{0};
+    int64_t position = 0;
+    for (const CopyAxis& axis : box(0, input().shape()).axes) {
+      copy.axes.push_back({input(1).integer_at(position++), 0, axis.count * axis.target_step});
+      copy.axes.push_back(axis);
+    }
+    return copy;
+  }
+
+  [[nodiscard]] Copy transpose() const {
+    const Shape source = dense_strides(input().shape());
+    Copy copy = box(0, output().shape());
+    for (size_t axis = 0; axis < source.size(); ++axis)
+      copy.axes[axis].source_step = source[attributes().perms[axis]];
+    return copy;
+  }
+};
+
+}  // namespace
+
+NodePtr make_data_layout(NodeSetup setup) {
+  const bool moves = declaration(setup.op.op).family == Family::data_layout && setup.op.op != Op::reshape;
+  if (moves) return std::make_unique<CopyingNode>(std::move(setup));
+  return std::make_unique<SharingNode>(std::move(setup));
+}
+
+}  // namespace tosakit

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "core/thread_pool.h"
+#include "graph/graph_index.h"
+#include "reference_model/run_options.h"
+
+namespace tosakit {
+
+// State that outlives a run, shared by every block that declares it.
+struct Variable {
+  const TensorDef* def;  // The first declaration that has an initial value, or else the first.
+  Tensor value;          // Has none until it is first written.
+
+  [[nodiscard]] const Tensor& read() const {
+    if (!value.has_value()) violate(Rule::variable_unwritten, "'{}'", def->variable_key());
+    return value;
+  }
+};
+
+// What all the blocks and nodes of one ModelRunner share.
+class RunContext {
+ public:
+  RunContext(const Graph& graph, RunOptions chosen);
+
+  [[nodiscard]] DType stored_type(DType declared) const {
+    return options.precision != Precision::native && is_float(declared) ? DType::fp64 : declared;
+  }
+  // The tensor, and its value if it has one, in its stored type.
+  [[nodiscard]] Tensor stored(const Tensor& tensor) const;
+
+  void reset_variables();
+
+  const RunOptions options;
+  ThreadPool pool;
+  GraphIndex index;
+  std::map<std::string_view, Variable> variables;  // By TensorDef::variable_key().
+};
+
+// One element's cast applied to a whole tensor; the tensor itself if it has that type.
+Tensor converted(const Tensor& tensor, DType type, Target target);
+
+}  // namespace tosakit
