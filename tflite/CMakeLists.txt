@@ -1,0 +1,1 @@
+tosakit_library(tflite PUBLIC tosakit::graph)
