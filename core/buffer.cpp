@@ -1,5 +1,6 @@
 #include "core/buffer.h"
 
+#include <sys/mman.h>
 #include <sys/sysinfo.h>
 
 #include <algorithm>
@@ -21,9 +22,16 @@ void Buffer::expect_room(size_t size) {
 Buffer Buffer::allocate(size_t size) {
   expect_room(size);  // The system may promise more than it has, and end the process when that is used.
   constexpr size_t kAlignment = 64;
+  constexpr size_t kHugePage = 2 << 20;
+  constexpr size_t kHugeFrom = 2 * kHugePage;
   // Aligned by hand, because aligned_alloc leaves fragments that keep freed blocks from being reused.
   void* block = size < PTRDIFF_MAX - kAlignment ? std::malloc(size + kAlignment) : nullptr;
   if (block == nullptr) fail("out of memory: cannot allocate {} bytes", size);
+  if (size >= kHugeFrom) {  // Fresh small pages cost more than filling them does.
+    const size_t to_page = -reinterpret_cast<uintptr_t>(block) % kHugePage;
+    ::madvise(static_cast<std::byte*>(block) + to_page, (size - to_page) / kHugePage * kHugePage,
+              MADV_HUGEPAGE);
+  }
   const size_t skip = -reinterpret_cast<uintptr_t>(block) % kAlignment;
   return {{static_cast<std::byte*>(block) + skip, [block](std::byte*) { std::free(block); }}, size};
 }

@@ -44,6 +44,8 @@ struct DotLanes {
   size_t lanes;
   void (*gemm)(const GemmTile&);
   void (*depthwise)(const DepthwiseRow&);
+  // From [lanes][depth] to [depth][lanes].
+  void (*interleave)(const void* rows, void* packed, size_t depth);
 };
 
 constexpr bool has_vnni(Target target) {

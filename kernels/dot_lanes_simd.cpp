@@ -180,14 +180,57 @@ void depthwise(const DepthwiseRow& row) {
   for (; pixel < row.pixels; ++pixel) depthwise_block<F, 1>(row, pixel);
 }
 
+// A vector whose 16-byte blocks come from addresses `step` apart.
+template <class D>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const uint32_t* first, size_t step) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    return hn::LoadU(d, first);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_blocks(half, first + hn::MaxLanes(half) / 4 * step, step),
+                       load_blocks(half, first, step));
+  }
+}
+
+template <class T>
+void interleave(const void* rows, void* packed, size_t depth) {
+  constexpr size_t kLanes = Format<T>::kLanes;
+  size_t k = 0;
+  if constexpr (sizeof(T) == 4) {
+    const hn::ScalableTag<uint32_t> d;
+    for (; k + 4 <= depth; k += 4) {  // Each block transposes four steps of four lanes.
+      const auto row = [&](size_t lane) HWY_ATTR {
+        return load_blocks(d, static_cast<const uint32_t*>(rows) + lane * depth + k, 4 * depth);
+      };
+      const hn::Vec<decltype(d)> in[] = {row(0), row(1), row(2), row(3)};
+      const hn::Vec<decltype(d)> low[] = {hn::InterleaveLower(d, in[0], in[2]),
+                                          hn::InterleaveLower(d, in[1], in[3])};
+      const hn::Vec<decltype(d)> high[] = {hn::InterleaveUpper(d, in[0], in[2]),
+                                           hn::InterleaveUpper(d, in[1], in[3])};
+      uint32_t* out = static_cast<uint32_t*>(packed) + k * kLanes;
+      hn::Store(hn::InterleaveLower(d, low[0], low[1]), d, out);
+      hn::Store(hn::InterleaveUpper(d, low[0], low[1]), d, out + kLanes);
+      hn::Store(hn::InterleaveLower(d, high[0], high[1]), d, out + 2 * kLanes);
+      hn::Store(hn::InterleaveUpper(d, high[0], high[1]), d, out + 3 * kLanes);
+    }
+  }
+  for (; k < depth; ++k) {
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      hwy::CopyBytes<sizeof(T)>(static_cast<const T*>(rows) + lane * depth + k,
+                                static_cast<T*>(packed) + k * kLanes + lane);
+    }
+  }
+}
+
 template <class F>
 DotLanes lanes_of() {
-  return {F::kLanes, gemm<F>, depthwise<F>};
+  return {F::kLanes, gemm<F>, depthwise<F>, interleave<typename F::T>};
 }
 
 DotLanes find_lanes(LaneFormat format, [[maybe_unused]] bool vnni) {
 #ifdef TOSAKIT_VNNI
-  if (format == LaneFormat::int8_quads) return {VnniQuads::kLanes, gemm<VnniQuads>, nullptr};
+  if (format == LaneFormat::int8_quads)
+    return {VnniQuads::kLanes, gemm<VnniQuads>, nullptr, interleave<int32_t>};
   if (format == LaneFormat::int16_pairs && vnni) return lanes_of<VnniPairs>();
 #endif
   switch (format) {

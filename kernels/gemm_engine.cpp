@@ -102,26 +102,27 @@ class GemmEngine : public DotEngine {
     const int64_t terms = problem_.terms();
     const int64_t channels = std::min<int64_t>(lanes, problem_.output_channels - static_cast<int64_t>(first));
     const size_t size = element_size(weight.type());
-    int64_t channel_step = problem_.channels_last ? 1 : terms;
-    int64_t term_step = problem_.channels_last ? problem_.output_channels : 1;
+    const int64_t channel_step = problem_.channels_last ? 1 : terms;
+    const int64_t term_step = problem_.channels_last ? problem_.output_channels : 1;
     const std::byte* source = weight.data() + first * channel_step * size;
+    std::byte* const packed = packed_.data() + first * depth_ * layout_.lane_size();
+    // With one operand to a lane, weights that have their channels last are in order already.
+    const bool in_order = problem_.channels_last && layout_.group == 1;
 
-    const bool needs_rows = layout_.convert_weight || layout_.group > 1;
-    if (channels < lanes || terms < padded_terms || (needs_rows && problem_.channels_last)) {
-      std::memset(rows.gathered.data(), problem_.weight_zp, rows.gathered.size());
-      CopyAxis axes[] = {{channels, channel_step, padded_terms}, {terms, term_step, 1}};
-      strided_copy(source, rows.gathered.data(), size, axes);
-      source = rows.gathered.data();
-      channel_step = padded_terms;
-      term_step = 1;
+    const bool needs_padding = channels < lanes || terms < padded_terms;
+    if (needs_padding || problem_.channels_last) {
+      std::byte* const target = in_order && !layout_.convert_weight ? packed : rows.gathered.data();
+      if (needs_padding) std::memset(target, problem_.weight_zp, lanes * terms_ * size);
+      CopyAxis by_term[] = {{terms, term_step, lanes}, {channels, channel_step, 1}};
+      CopyAxis by_channel[] = {{channels, channel_step, padded_terms}, {terms, term_step, 1}};
+      strided_copy(source, target, size, in_order ? by_term : by_channel);
+      source = target;
     }
     if (layout_.convert_weight) {
-      layout_.convert_weight->run({source}, rows.converted.data(), lanes * terms_);
+      layout_.convert_weight->run({source}, in_order ? packed : rows.converted.data(), lanes * terms_);
       source = rows.converted.data();
     }
-    CopyAxis axes[] = {{static_cast<int64_t>(depth_), term_step, lanes},
-                       {lanes, channel_step / static_cast<int64_t>(layout_.group), 1}};
-    strided_copy(source, packed_.data() + first * depth_ * layout_.lane_size(), layout_.lane_size(), axes);
+    if (!in_order) layout_.kernels.interleave(source, packed, depth_);
   }
 
   // Copies the windows of `count` output pixels, with the zero point for padding.

@@ -46,17 +46,25 @@ std::optional<Violation> rescale_literally(const RescaleParams& params, const In
   return std::nullopt;
 }
 
-VectorScales lay_out(const std::vector<Scale>& scales) {
-  const size_t length = scales.size() + kMaxLanes;
-  const bool shifts_left = std::ranges::any_of(scales, [](Scale scale) { return scale.shift < 32; });
-  VectorScales laid{std::vector<int32_t>(length), std::vector<int32_t>(shifts_left ? length : 0),
-                    std::vector<int32_t>(length)};
-  for (size_t i = 0, channel = 0; i < length; ++i, channel = channel + 1 == scales.size() ? 0 : channel + 1) {
-    laid.multiplier[i] = scales[channel].multiplier;
-    laid.right_shift[i] = std::max(scales[channel].shift - 32, 0);
-    if (shifts_left) laid.left_shift[i] = std::max(32 - scales[channel].shift, 0);
-  }
-  return laid;
+ShiftForm form_of(const RescaleParams& params) {
+  const int least = std::ranges::min(params.scales, {}, &Scale::shift).shift;
+  if (least < 32) return ShiftForm::any;
+  const bool sign_matters = params.rounding == Rounding::twice && params.clip.min < params.output_zp;
+  return least == 32 || sign_matters ? ShiftForm::right_only : ShiftForm::plain;
+}
+
+VectorScales lay_out(const std::vector<Scale>& scales, ShiftForm form) {
+  const auto repeated = [&](bool needed, auto value_of) {
+    std::vector<int32_t> values(needed ? scales.size() + kMaxLanes : 0);
+    if (!needed) return values;
+    std::ranges::transform(scales, values.begin(), value_of);
+    for (size_t i = scales.size(); i < values.size(); ++i) values[i] = values[i - scales.size()];
+    return values;
+  };
+  return {repeated(true, [](Scale scale) { return scale.multiplier; }),
+          repeated(form == ShiftForm::any, [](Scale scale) { return std::max(32 - scale.shift, 0); }),
+          repeated(true, [](Scale scale) { return std::max(scale.shift - 32, 0); }),
+          repeated(form == ShiftForm::plain, [](Scale scale) { return 1 << (scale.shift - 33); })};
 }
 
 }  // namespace
@@ -65,8 +73,9 @@ RescaleKernel::RescaleKernel(RescaleParams params, Target target) : params_(std:
   if (target == Target::literal || params_.input == DType::int48 ||
       params_.rounding >= Rounding::inexact_fp32)
     return;
-  vector_scales_ = lay_out(params_.scales);
-  tuned_ = find_tuned_rescale(target, params_, !vector_scales_.left_shift.empty());
+  const ShiftForm form = form_of(params_);
+  vector_scales_ = lay_out(params_.scales, form);
+  tuned_ = find_tuned_rescale(target, params_, form);
 }
 
 std::optional<Violation> RescaleKernel::run(const void* input, void* output, size_t offset,

@@ -31,11 +31,19 @@ struct RescaleParams {
   std::vector<Scale> scales;  // One for each channel, the innermost axis. All are valid.
 };
 
+// The most specific of these that fits a RESCALE gives the shortest kernel.
+enum class ShiftForm : uint8_t {
+  any,
+  right_only,  // No shift is below 32.
+  plain,       // Every shift is above 32, and negative values round like positive ones or are clipped.
+};
+
 // The scales, laid out for vectors: each array repeats past the last channel by the widest vector.
 struct VectorScales {
   std::vector<int32_t> multiplier;
-  std::vector<int32_t> left_shift;   // What the shift lacks of 32. This is empty if none lacks any.
+  std::vector<int32_t> left_shift;   // What the shift lacks of 32. Only for ShiftForm::any.
   std::vector<int32_t> right_shift;  // What it has beyond 32.
+  std::vector<int32_t> half;         // Half of that shift's unit. Only for ShiftForm::plain.
 };
 
 class RescaleKernel {
@@ -58,6 +66,6 @@ class RescaleKernel {
 };
 
 // From rescale_simd.cpp. Its kernels return false where a value needs more bits than its shift.
-RescaleKernel::Tuned find_tuned_rescale(Target target, const RescaleParams& params, bool shifts_left);
+RescaleKernel::Tuned find_tuned_rescale(Target target, const RescaleParams& params, ShiftForm form);
 
 }  // namespace tosakit

@@ -55,10 +55,11 @@ RescaleParams rescale_params(const GraphNode& rescale) {
   const Attributes& a = rescale.attributes();
   const Tensor& multipliers = rescale.input(1);
   std::vector<Scale> scales(multipliers.size());
+  const auto* shifts = rescale.input(2).data<int8_t>();
   for (size_t channel = 0; channel < scales.size(); ++channel) {
     scales[channel] = {
         a.scale32 ? multipliers.data<int32_t>()[channel] : multipliers.data<int16_t>()[channel],
-        rescale.input(2).data<int8_t>()[channel]};
+        shifts[channel]};
   }
   return {.input = rescale.input().type(),
           .output = rescale.output().type(),

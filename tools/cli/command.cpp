@@ -7,6 +7,8 @@
 #include <csignal>
 #include <cstdio>
 
+#include "tools/cli/heap.h"
+
 namespace tosakit {
 
 struct Command::Program {
@@ -76,6 +78,7 @@ void Command::action(std::function<Verdict()> work) const {
 }
 
 int Command::main(int argc, char** argv) const {
+  tune_heap();
   // A closed pipe or a limit on file size then fails a write, which is reported like any other failure.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
