@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "core/thread_pool.h"
 #include "graph/declaration.h"
 
 namespace tosakit {
@@ -93,9 +94,9 @@ Verdict attach_log(RunOptions& options, const LogSettings& settings,
     const bool traversal = logs && settings.traversal;
     const bool operators = logs && settings.operators;
     if (logs && settings.config) {
-      write(text("[CONFIG] level {}, {} floats, {} kernels, with {}\n", options.level.name,
+      write(text("[CONFIG] level {}, {} floats, {} kernels, {} threads, with {}\n", options.level.name,
                  options.precision == Precision::native ? "native" : "fp64", name_of(options.target),
-                 feature_names(options.features, " ")));
+                 ThreadPool(options.threads).size(), feature_names(options.features, " ")));
     }
     if (traversal) {
       options.on_ordered = [=](const Block& block, size_t taken, std::span<const size_t> ready) {

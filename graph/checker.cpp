@@ -33,6 +33,10 @@ void check_dimensions(Checker& spec, const OperandDecl& declared, const Operand&
                 "{} has {} values, and needs 1", declared.name, count);
 
   const Level& level = spec.context.level;
+  spec.error_if(
+      operand.rank() > level.max_rank && declaration(spec.op).rank_rule(declared) == Rule::operand_rank,
+      Rule::operand_rank, "{} has rank {}, and level {} allows {}", declared.name, operand.rank(), level.name,
+      level.max_rank);
   spec.level_check("a tensor's rank", operand.rank(), level.max_rank, Rule::max_rank);
   const auto max_bytes = static_cast<int64_t>((uint64_t{1} << level.max_log2_size) - 1);
   const int64_t max_count = std::min(max_bytes / divide_up(bit_width(operand.type), 8), INT64_MAX - 1);

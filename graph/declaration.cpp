@@ -25,6 +25,13 @@ bool OpDecl::has_attribute(std::string_view attribute) const {
   return std::ranges::find(attributes, attribute, &AttributeDecl::name) != attributes.end();
 }
 
+// Such a rank is outside the operand's range, which is an error, and for most operators it also fails a
+// LEVEL_CHECK, which allows any verdict. Arm's negative cases expect the error wherever the range starts
+// at 1.
+Rule OpDecl::rank_rule(const OperandDecl& operand) const {
+  return operand.rank.min > 0 || family == Family::data_node ? Rule::operand_rank : Rule::max_rank;
+}
+
 const OpDecl& declaration(Op op) {
   if (position_of(op) >= all_operators().size()) {
     fail("operator number {} is not one of TOSA 1.0's", static_cast<uint32_t>(op));
@@ -49,10 +56,8 @@ std::vector<Rule> rules_of(const OpDecl& decl) {
   rules.insert(rules.end(), {Rule::dimension_below_one, Rule::outside_profile, Rule::max_log2_size});
   for (const auto& operands : {decl.inputs, decl.outputs}) {
     for (const OperandDecl& operand : operands) {
-      const bool bounded = operand.rank.max != RankRange::kUnbounded;
       rules.push_back(operand.kind == OperandKind::list ? Rule::max_tensor_list_size : Rule::operand_count);
-      if (!bounded) rules.push_back(Rule::max_rank);
-      if (bounded || operand.rank.min > 0) rules.push_back(Rule::operand_rank);
+      rules.push_back(decl.rank_rule(operand));
       if (operand.type.column >= 0 || operand.type.fixed != DType::unknown)
         rules.push_back(Rule::operand_type);
       if (operand.is_constant()) rules.push_back(Rule::operand_not_constant);

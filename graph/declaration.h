@@ -125,6 +125,8 @@ struct OpDecl {
   [[nodiscard]] const OperandDecl* input(size_t index) const;
   [[nodiscard]] const OperandDecl* output(size_t index) const;
   [[nodiscard]] bool has_attribute(std::string_view attribute) const;
+  // What a rank above the level's MAX_RANK breaks.
+  [[nodiscard]] Rule rank_rule(const OperandDecl& operand) const;
 };
 
 // In the order of Op.

@@ -50,6 +50,8 @@ class GraphNode {
   [[nodiscard]] Target target() const { return options().target; }
   [[nodiscard]] ThreadPool& pool() const { return setup_.context.pool; }
   [[nodiscard]] bool gives_bounds() const { return options().precision == Precision::bounds; }
+  // What a sum adds up: the input itself, or its magnitudes where the node gives bounds.
+  [[nodiscard]] Tensor summand(size_t index, bool local_bound = true) const;
   // 0 for floats.
   [[nodiscard]] int32_t zero_point(size_t index) const {
     return is_float(input(index).type()) ? 0 : static_cast<int32_t>(input(index).integer_at(0));

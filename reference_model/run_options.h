@@ -34,6 +34,8 @@ struct RunOptions {
   std::function<void(const Block&, size_t taken, std::span<const size_t> ready)> on_ordered;
   // Called after each operator. Setting it turns fusion off, so that every intermediate exists.
   std::function<void(const Block&, size_t position, std::span<Tensor* const> outputs)> on_evaluated;
+  // Called before each test of a WHILE_LOOP's condition. It may call fail() to end a run that takes too long.
+  std::function<void()> on_iteration;
 };
 
 }  // namespace tosakit

@@ -62,7 +62,7 @@ void AccumulatingNode::eval() {
     return Accumulator(op(), input().type(), setup().row.types[1], attributes().nan_mode, with);
   };
   const Accumulator tuned = accumulator(target());
-  Tensor values = gives_bounds() && is_sum(op()) ? magnitudes(input()) : widened_input();
+  Tensor values = gives_bounds() && is_sum(op()) ? summand(0) : widened_input();
   if (values.type() != tuned.type()) {
     values = Tensor::uninitialized(tuned.type(), input().shape());
     ElementKernel(ElementOp::subtract_zero_point, input().type(), tuned.type(), target(),

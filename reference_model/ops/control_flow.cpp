@@ -28,11 +28,12 @@ class ControlFlowNode : public GraphNode {
   [[nodiscard]] std::vector<Tensor> loop(std::vector<Tensor> values) const {
     SubgraphTraverser& condition = setup().scope.nested(attributes().cond_graph);
     SubgraphTraverser* body = nullptr;
-    while (is_true(condition.run(values)[0])) {
+    while (true) {
+      if (options().on_iteration) options().on_iteration();
+      if (!is_true(condition.run(values)[0])) return values;
       if (body == nullptr) body = &setup().scope.nested(attributes().body_graph);
       values = body->run(std::move(values));
     }
-    return values;
   }
 };
 

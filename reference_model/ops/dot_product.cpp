@@ -26,7 +26,7 @@ class DotProductNode : public GraphNode {
   void eval() override {
     if (target() != Target::literal && run_tuned(output(), nullptr)) return;
     const Tensor inputs = activations();
-    const Tensor weight = weights();
+    const Tensor weight = summand(1);
     output().allocate();
     for (int64_t part = 0; part < parts_; ++part) {
       Tensor results = part_of(output(), part, parts_);
@@ -82,12 +82,10 @@ class DotProductNode : public GraphNode {
   }
 
   [[nodiscard]] Tensor activations() const {
-    return gives_bounds() ? magnitudes(input(), op() == Op::matmul || attributes().local_bound) : input();
+    return summand(0, op() == Op::matmul || attributes().local_bound);
   }
-  [[nodiscard]] Tensor weights() const { return gives_bounds() ? magnitudes(input(1)) : input(1); }
   [[nodiscard]] Tensor bias() const {
-    if (op() == Op::matmul) return Tensor::zeros(output().type(), {1});
-    return gives_bounds() ? magnitudes(input(2)) : input(2);
+    return op() == Op::matmul ? Tensor::zeros(output().type(), {1}) : summand(2);
   }
 
   [[nodiscard]] RescaleParams epilogue_params() const {
@@ -101,7 +99,7 @@ class DotProductNode : public GraphNode {
 
   bool run_tuned(Tensor& results, const RescaleKernel* rescale) {
     const Tensor inputs = activations();
-    const Tensor weight = weights();
+    const Tensor weight = summand(1);
     const Tensor biases = bias();
     const bool constant =
         operands().inputs[1].constant && (op() == Op::matmul || operands().inputs[2].constant);

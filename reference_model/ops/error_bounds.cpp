@@ -68,10 +68,13 @@ bool has_error_bound(Op op) {
 
 NodePtr make_error_bound(NodeSetup setup) { return std::make_unique<ErrorBoundNode>(std::move(setup)); }
 
-Tensor magnitudes(const Tensor& tensor, bool local_bound) {
-  if (tensor.type() != DType::fp64) return tensor;
+// No magnitude is below the type's smallest normal value. Without `local_bound`, each is the largest of all.
+Tensor GraphNode::summand(size_t index, bool local_bound) const {
+  const Tensor& tensor = input(index);
+  if (!gives_bounds() || tensor.type() != DType::fp64) return tensor;
   Tensor result = Tensor::uninitialized(DType::fp64, tensor.shape());
-  write(result) = read(tensor).abs();
+  const double least = float_format(operands().inputs[index].type).normal_min;
+  write(result) = (read(tensor).abs() < least).select(least, read(tensor).abs());
   if (!local_bound) write(result) = read(result).maxCoeff<Eigen::PropagateNaN>();
   return result;
 }

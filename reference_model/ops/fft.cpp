@@ -23,8 +23,8 @@ class Transform {
     for (int64_t step = 0; step < 2 * period_; ++step) {
       const double angle =
           (inverse ? -2 : 2) * math::kPi * (static_cast<double>(step) / static_cast<double>(period_));
-      cos_.push_back(static_cast<T>(bounds ? std::abs(math::cos(angle)) : math::cos(angle)));
-      sin_.push_back(static_cast<T>(bounds ? std::abs(math::sin(angle)) : math::sin(angle)));
+      cos_.push_back(weight(math::cos(angle)));
+      sin_.push_back(weight(math::sin(angle)));
     }
   }
 
@@ -44,6 +44,11 @@ class Transform {
   }
 
  private:
+  [[nodiscard]] T weight(double value) const {
+    return static_cast<T>(bounds_ ? std::max<double>(std::abs(value), std::numeric_limits<float>::min())
+                                  : value);
+  }
+
   void add_input(int64_t offset, int64_t turn_y, int64_t step_x, int64_t outputs, T* real_sums,
                  T* imag_sums) const {
     const T real = real_[offset];
@@ -63,7 +68,7 @@ class Transform {
       if ((2 * (turn_y | turn_x) & wrap) != 0) {
         imag_sums[ox] += negated * sin;
       } else if (bounds_) {
-        imag_sums[ox] += negated * 0;
+        imag_sums[ox] += negated * weight(0);
       }
     }
   }
@@ -85,15 +90,11 @@ class FftNode : public GraphNode {
   void eval() override { input().type() == DType::fp64 ? run<double>() : run<float>(); }
 
  private:
-  [[nodiscard]] Tensor operand(size_t index) const {
-    return gives_bounds() ? magnitudes(input(index), attributes().local_bound) : input(index);
-  }
-
   template <class T>
   void run() {
     const bool is_complex = op() == Op::fft2d;
-    const Tensor real = operand(0);
-    const Tensor imag = is_complex ? operand(1) : Tensor();
+    const Tensor real = summand(0, attributes().local_bound);
+    const Tensor imag = is_complex ? summand(1, attributes().local_bound) : Tensor();
     const Transform<T> transform(real, is_complex ? &imag : nullptr, is_complex && attributes().inverse,
                                  gives_bounds());
     const Shape& shape = output().shape();

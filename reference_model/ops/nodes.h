@@ -23,9 +23,6 @@ NodePtr make_scatter_gather(NodeSetup setup);
 // Whether make_error_bound() serves the operator.
 bool has_error_bound(Op op);
 
-// For the bound of a sum: an fp64 tensor's magnitudes, or else the largest of them in every element.
-Tensor magnitudes(const Tensor& tensor, bool local_bound = true);
-
 RescaleParams rescale_params(const GraphNode& rescale);
 
 // A tensor seen as [outer][length][inner], about one axis.

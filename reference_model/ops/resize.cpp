@@ -53,8 +53,7 @@ class ResizeNode : public GraphNode {
         unit = 1;
       }
       samples.push_back({std::max<int64_t>(before, 0), std::min(before + 1, input().shape()[axis + 1] - 1),
-                         is_float(type) ? rounded_to(type, unit - fraction) : unit - fraction, fraction,
-                         2 * fraction >= unit});
+                         unit - fraction, fraction, 2 * fraction >= unit});
     }
     return samples;
   }
@@ -91,7 +90,7 @@ class ResizeNode : public GraphNode {
     });
   }
 
-  // Computes in `Out`, rounding each step to `Step`.
+  // Computes in `Out`. As in Arm's model, each whole term and each sum is rounded to `Step`.
   template <class In, class Out, class Step = Out>
   void interpolate(const Tensor& values, Tensor& results) const {
     const int64_t channels = values.shape()[3];
@@ -104,9 +103,7 @@ class ResizeNode : public GraphNode {
       const Out x_weights[] = {static_cast<Out>(x.before_weight), static_cast<Out>(x.after_weight)};
       Out* pixel = results.mutable_data<Out>() + offset;
       for (int64_t c = 0; c < channels; ++c) {
-        const auto term = [&](int i) {
-          return step(step(corners[i][c] * y_weights[i / 2]) * x_weights[i % 2]);
-        };
+        const auto term = [&](int i) { return step(corners[i][c] * y_weights[i / 2] * x_weights[i % 2]); };
         pixel[c] = canonical(step(step(step(term(0) + term(1)) + term(2)) + term(3)));
       }
     });
