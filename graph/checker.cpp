@@ -106,8 +106,8 @@ void check_features(const Checker& spec, const OpDecl& decl, const TypeRow& row)
   }
   if ((spec.context.features & feature::kDynamic) != 0) return;
   for (size_t i = 0; i < spec.inputs.size(); ++i) {
-    spec.error_if(decl.input(i)->is_constant() && !spec.inputs[i].constant, Rule::operand_not_constant,
-                  "{} does not come from a CONST", decl.input(i)->name);
+    spec.error_if(decl.input(i)->is_constant() && !spec.inputs[i].constant && !spec.inputs[i].supplied,
+                  Rule::operand_not_constant, "{} does not come from a CONST", decl.input(i)->name);
   }
 }
 

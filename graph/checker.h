@@ -15,6 +15,7 @@ struct Operand {
   const Tensor* tensor;  // Its shape, and its value if that is known yet.
   bool constant = false;
   bool variable = false;
+  bool supplied = false;  // A CONST's output whose value comes with the graph's inputs.
 
   [[nodiscard]] const Shape& shape() const { return tensor->shape(); }
   [[nodiscard]] int64_t rank() const { return tensor->rank(); }

@@ -84,18 +84,21 @@ void SubgraphTraverser::link_results(Step& step) {
   const Operator& op = block_.operators[step.position];
   for (const std::string& name : op.outputs) {
     Slot* result = &slot(name);
+    const bool is_constant = op.op == Op::constant || op.op == Op::const_shape;
+    // Arm's conformance suite leaves a constant's data out of the graph, and lists it as an input.
+    const bool is_supplied = is_constant && result->is_input && result->def->tensor.bytes().empty();
     if (result->variable != nullptr) {
       open_slot(variable_writes_.emplace_back(), *result->def);
       result = &variable_writes_.back();
       step.uses_variables = op.op != Op::variable;
-    } else if (result->owner != this || result->is_input || result->producer != kNone) {
+    } else if (result->owner != this || (result->is_input && !is_supplied) || result->producer != kNone) {
       violate(Rule::two_producers, "'{}' is also {}", name,
               result->owner != this ? "an enclosing block's"
               : result->is_input    ? "an input"
                                     : "an earlier operator's output");
     }
     result->producer = step.position;
-    if (op.op == Op::constant || op.op == Op::const_shape) {
+    if (is_constant && !is_supplied) {
       result->value = context_.stored(result->def->tensor);
       result->constant = true;
     }

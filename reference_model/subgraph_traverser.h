@@ -43,7 +43,7 @@ class SubgraphTraverser {
     size_t readers = 0;       // Operators and block outputs; plan_lifetimes() counts them off.
 
     [[nodiscard]] Operand operand() const {
-      return {def->tensor.type(), &value, constant, variable != nullptr};
+      return {def->tensor.type(), &value, constant, variable != nullptr, is_input && producer != kNone};
     }
   };
 

@@ -16,7 +16,7 @@ void expect_same_count(const Checker& spec) {
 }  // namespace
 
 void check_constant(Checker& spec) {
-  spec.error_if(!spec.outputs[0].known(), Rule::constant_data, "it has no data");
+  spec.error_if(!spec.outputs[0].known() && !spec.outputs[0].supplied, Rule::constant_data, "it has no data");
 }
 
 void check_concat(Checker& spec) {

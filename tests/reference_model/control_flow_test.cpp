@@ -214,6 +214,18 @@ TEST_CASE("a normally constant operand may be an input, and is then checked in e
   CHECK(outcome(ModelRunner::load(graph, {.features = feature::kProfiles})) == "operand_not_constant");
 }
 
+TEST_CASE("a CONST without data takes its value from the inputs, if it is listed among them") {
+  BlockBuilder main;
+  const std::string shift = main.input(int8, {1});
+  main.add({Op::constant, {}, {shift}});
+  main.output(main.add(Op::mul, {main.scalar(int32, 6), main.scalar(int32, 6), shift}, int32, {1}));
+  Graph graph = with_main(main);
+  CHECK(
+      same(run_everywhere(graph, {row(int8, {2})}, {.features = feature::kProInt}).value()[0].reals(), {9}));
+  graph.blocks[0].tensors[0].tensor = row(int8, {1});
+  CHECK(outcome(run_everywhere(graph, {row(int8, {2})})) == "two_producers");
+}
+
 TEST_CASE("weights that are inputs are packed afresh in every run") {
   const OneOperator op{
       Op::matmul,
