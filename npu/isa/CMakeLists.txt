@@ -1,0 +1,1 @@
+tosakit_library(npu_isa PUBLIC tosakit::core PRIVATE thirdparty::inih)
