@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+
+#include "kernels/target.h"
+#include "npu/simulator/scaler.h"
+
+// The loops that touch every element, compiled for each vector width.
+namespace tosakit::npu {
+
+// For each element: add a bias, scale, add the zero point, and clip. Each array has a value for each element.
+struct ScaleRun {
+  const int64_t* bias;
+  const int64_t* multiplier;
+  const int64_t* nudge;
+  const int64_t* negative_nudge;
+  const int64_t* shift;
+  int64_t zero_point;
+  IntegerRange clip;
+};
+
+// What an elementwise operation does before its output stage.
+struct Combination {
+  Function function;
+  Scaler a;  // For ADD, SUB and LRELU.
+  Scaler b;
+  Rounding rounding;  // For SHR.
+};
+
+struct Loops {
+  template <class Value>
+  using Scaling = void (*)(const ScaleRun& run, const Value* values, void* results, size_t count);
+
+  // From elements of any type, less their zero point.
+  void (*widen)(ElementType type, int32_t zero_point, const std::byte* elements, int32_t* values,
+                size_t count);
+  // False if a shift amount was outside 0..31.
+  bool (*combine)(const Combination& how, const int32_t* a, const int32_t* b, int64_t* values, size_t count);
+  // Adds `values` to the totals, or keeps the greater of the two.
+  void (*pool)(bool maximum, const int32_t* values, int64_t* totals, size_t count);
+  // To results of 1, 2 and 8 bytes.
+  Scaling<int32_t> scale32[3];
+  Scaling<int64_t> scale64[3];
+};
+
+const Loops& find_loops(Target target);
+
+}  // namespace tosakit::npu

@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <bit>
+
+#include "kernels/dispatch.h"
+#include "npu/simulator/loops.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "npu/simulator/loops_simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tosakit::npu::HWY_NAMESPACE {
+namespace {
+
+template <class Element>
+void widen_from(int32_t zero_point, const std::byte* elements, int32_t* HWY_RESTRICT values, size_t count) {
+  const auto* typed = reinterpret_cast<const Element*>(elements);
+  for (size_t i = 0; i < count; ++i) values[i] = typed[i] - zero_point;
+}
+
+void widen(ElementType type, int32_t zero_point, const std::byte* elements, int32_t* values, size_t count) {
+  auto* loop = widen_from<int32_t>;
+  if (type.size == 1) loop = type.is_signed ? widen_from<int8_t> : widen_from<uint8_t>;
+  if (type.size == 2) loop = type.is_signed ? widen_from<int16_t> : widen_from<uint16_t>;
+  loop(zero_point, elements, values, count);
+}
+
+template <class Rule>
+HWY_INLINE void each_pair(const int32_t* a, const int32_t* b, int64_t* HWY_RESTRICT values, size_t count,
+                          const Rule rule) {
+  for (size_t i = 0; i < count; ++i) values[i] = rule(int64_t{a[i]}, int64_t{b[i]});
+}
+
+bool combine(const Combination& how, const int32_t* a, const int32_t* b, int64_t* values, size_t count) {
+  const auto each = [&](auto rule) HWY_ATTR { each_pair(a, b, values, count, rule); };
+  const Scaler left = how.a;
+  const Scaler right = how.b;
+  const int64_t sign = how.function == Function::sub ? -1 : 1;
+  const Rounding rounding = how.rounding;
+  switch (how.function) {
+    case Function::mul: each([](int64_t x, int64_t y) { return x * y; }); break;
+    case Function::min: each([](int64_t x, int64_t y) { return x < y ? x : y; }); break;
+    case Function::max: each([](int64_t x, int64_t y) { return x > y ? x : y; }); break;
+    case Function::abs: each([](int64_t x, int64_t) { return x < 0 ? -x : x; }); break;
+    case Function::lrelu: each([=](int64_t x, int64_t) { return x < 0 ? left.apply(x) : x; }); break;
+    case Function::clz:
+      each([](int64_t x, int64_t) { return std::countl_zero(static_cast<uint32_t>(x)); });
+      break;
+    case Function::shl: each([](int64_t x, int64_t y) { return static_cast<int32_t>(x << (y & 31)); }); break;
+    case Function::shr:
+      each([=](int64_t x, int64_t y) { return Scaler({1, static_cast<int>(y & 31)}, rounding).apply(x); });
+      break;
+    default: each([=](int64_t x, int64_t y) { return left.apply(x) + sign * right.apply(y); });
+  }
+  return how.function < Function::shr || std::all_of(b, b + count, [](int32_t y) { return y == (y & 31); });
+}
+
+void pool(bool maximum, const int32_t* values, int64_t* HWY_RESTRICT totals, size_t count) {
+  for (size_t i = 0; i < count; ++i) {
+    const int64_t value = values[i];
+    totals[i] = !maximum ? totals[i] + value : value > totals[i] ? value : totals[i];
+  }
+}
+
+template <class Value, class Result>
+void scale(const ScaleRun& given, const Value* values, void* results, size_t count) {
+  const ScaleRun run = given;
+  Result* HWY_RESTRICT typed = static_cast<Result*>(results);
+  for (size_t i = 0; i < count; ++i) {
+    Scaler scaler;
+    scaler.multiplier = run.multiplier[i];
+    scaler.nudge = run.nudge[i];
+    scaler.negative_nudge = run.negative_nudge[i];
+    scaler.shift = run.shift[i];
+    const int64_t scaled = scaler.apply(values[i] + run.bias[i]) + run.zero_point;
+    const int64_t raised = scaled < run.clip.min ? run.clip.min : scaled;
+    typed[i] = static_cast<Result>(raised > run.clip.max ? run.clip.max : raised);
+  }
+}
+
+const Loops& loops() {
+  static constexpr Loops kLoops{widen,
+                                combine,
+                                pool,
+                                {scale<int32_t, uint8_t>, scale<int32_t, uint16_t>, scale<int32_t, int64_t>},
+                                {scale<int64_t, uint8_t>, scale<int64_t, uint16_t>, scale<int64_t, int64_t>}};
+  return kLoops;
+}
+
+}  // namespace
+}  // namespace tosakit::npu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tosakit::npu {
+
+const Loops& find_loops(Target target) { return TOSAKIT_VARIANT(target, loops)(); }
+
+}  // namespace tosakit::npu
+#endif
