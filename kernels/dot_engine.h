@@ -48,9 +48,11 @@ class DotEngine {
   static constexpr size_t kThreadGrain = 1 << 20;
 };
 
-// Both keep references to `problem` and `layout`.
+// Each keeps references to `problem` and `layout`.
 std::unique_ptr<DotEngine> make_gemm_engine(const DotProblem& problem, const LaneLayout& layout,
                                             const Tensor& weight, ThreadPool& pool);
+std::unique_ptr<DotEngine> make_transposed_engine(const DotProblem& problem, const LaneLayout& layout,
+                                                  const Tensor& weight, ThreadPool& pool);
 std::unique_ptr<DotEngine> make_depthwise_engine(const DotProblem& problem, const LaneLayout& layout,
                                                  const Tensor& weight);
 

@@ -10,11 +10,17 @@
 namespace tosakit {
 namespace {
 
+bool has_gaps(const DotProblem& problem) {
+  return std::ranges::any_of(problem.axes,
+                             [](const WindowAxis& axis) { return axis.transposed && axis.stride > 1; });
+}
+
 LaneFormat choose_format(const DotProblem& problem, Target target) {
   switch (problem.accumulator) {
     case DType::int32:
-      return has_vnni(target) && !problem.depthwise && problem.weight_zp == 0 ? LaneFormat::int8_quads
-                                                                              : LaneFormat::int16_pairs;
+      return has_vnni(target) && !problem.depthwise && !has_gaps(problem) && problem.weight_zp == 0
+                 ? LaneFormat::int8_quads
+                 : LaneFormat::int16_pairs;
     case DType::fp16: return LaneFormat::fp16;
     case DType::fp32: return LaneFormat::fp32;
     default: return LaneFormat::fp64;  // Which holds int48 exactly.
@@ -32,7 +38,11 @@ double sum_bound(const DotProblem& problem, DType weight_type) {
   const auto reach = [](DType type, int32_t zero_point) {
     return static_cast<double>(std::max(range_of(type).max - zero_point, zero_point - range_of(type).min));
   };
-  return static_cast<double>(problem.terms()) * reach(problem.input, problem.input_zp) *
+  int64_t terms = problem.terms();
+  for (const WindowAxis& axis : problem.axes) {
+    if (axis.transposed) terms = terms / axis.kernel * divide_up(axis.kernel, axis.stride);
+  }
+  return static_cast<double>(terms) * reach(problem.input, problem.input_zp) *
          reach(weight_type, problem.weight_zp);
 }
 
@@ -41,10 +51,6 @@ bool has_sparse_padding(const DotProblem& problem) {
   const WindowAxis& width = problem.axes[2];
   return problem.depthwise &&
          width.pad_before + width.pad_after > 4 * (width.input + width.output * width.kernel);
-}
-
-bool all_zero(const Buffer& sums, size_t size) {
-  return std::ranges::all_of(sums.bytes().first(size), [](std::byte part) { return part == std::byte{0}; });
 }
 
 bool finish_int48(const double* sums, const double* bias, int64_t* output, size_t count) {
@@ -82,13 +88,10 @@ TunedDotProduct::TunedDotProduct(const DotProblem& problem, const Tensor& weight
                  : 0;
   if (headroom < 0 || has_sparse_padding(problem)) return;
   engine_ = problem.depthwise ? make_depthwise_engine(problem_, layout_, weight)
-                              : make_gemm_engine(problem_, layout_, weight, pool);
+                              : (has_gaps(problem) ? make_transposed_engine : make_gemm_engine)(
+                                    problem_, layout_, weight, pool);
 
-  // A zero times a finite weight changes no sum, but times any other it gives NaN.
-  const bool skips_padding =
-      !problem.multiply_padding && std::ranges::any_of(problem.axes, &WindowAxis::reads_padding);
-  if (!is_integer && skips_padding &&
-      !all_zero(engine_->padding_sums(), problem.output_channels * layout_.lane_size())) {
+  if (!is_integer && !padding_is_harmless(weight)) {
     engine_.reset();
     return;
   }
@@ -101,6 +104,19 @@ TunedDotProduct::TunedDotProduct(const DotProblem& problem, const Tensor& weight
     narrow_.emplace(ElementOp::cast, DType::fp32, problem.output, target);
     widen_.emplace(ElementOp::cast, problem.output, DType::fp32, target);
   }
+}
+
+// The engines multiply padding and skip gaps, whatever the problem asks. That changes no sum unless a weight
+// is infinite or NaN.
+bool TunedDotProduct::padding_is_harmless(const Tensor& weight) const {
+  if (problem_.multiply_padding) {
+    return !has_gaps(problem_) ||
+           std::ranges::all_of(weight.reals(), [](double value) { return std::isfinite(value); });
+  }
+  if (std::ranges::none_of(problem_.axes, &WindowAxis::reads_padding)) return true;
+  const Buffer sums = engine_->padding_sums();
+  return std::ranges::all_of(sums.bytes().first(problem_.output_channels * layout_.lane_size()),
+                             [](std::byte part) { return part == std::byte{0}; });
 }
 
 void TunedDotProduct::prepare_bias(const Tensor& bias, bool fits_accumulator, Target target) {

@@ -20,6 +20,7 @@ class TunedDotProduct {
                          ThreadPool& pool) const;
 
  private:
+  [[nodiscard]] bool padding_is_harmless(const Tensor& weight) const;
   void prepare_bias(const Tensor& bias, bool fits_accumulator, Target target);
   bool finish(std::byte* sums, std::byte* output, size_t count) const;
 
