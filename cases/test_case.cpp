@@ -52,20 +52,20 @@ bool is_writable(const Path& folder) {
 // The results of one case, collected so that two of them cannot overwrite each other unnoticed.
 class ResultFiles {
  public:
-  void add(const Path& path, const Tensor& tensor) {
-    const auto [entry, is_new] = tensors_.try_emplace(path.lexically_normal(), tensor);
-    if (!is_new && entry->second != tensor)
+  void add(const Path& path, const Tensor& tensor, const Port& port) {
+    const auto [entry, is_new] = tensors_.try_emplace(path.lexically_normal(), tensor, port.npy_descr);
+    if (!is_new && entry->second.first != tensor)
       fail("{} is named as the file of two different results", path.string());
   }
 
   void write() const {
     OutputFiles files;
-    for (const auto& [path, tensor] : tensors_) add_npy(files, path, tensor);
+    for (const auto& [path, result] : tensors_) add_npy(files, path, result.first, result.second);
     files.commit();
   }
 
  private:
-  std::map<Path, Tensor> tensors_;
+  std::map<Path, std::pair<Tensor, std::string>> tensors_;
 };
 
 // Runs the case once, and adds its outputs under their names with `prefix`.
@@ -84,8 +84,9 @@ void run_pass(ModelRunner& runner, const TestCase& test, const CaseOptions& opti
   const std::vector<Tensor> outputs = runner.run(std::move(inputs)).value();
   for (const NamedFile& output : test.outputs) {
     const Path path = test.output_dir / output.file;
-    results.add(path.parent_path() / (prefix + path.filename().string()),
-                outputs[position_of(runner.outputs(), "output", output.name)]);
+    const size_t position = position_of(runner.outputs(), "output", output.name);
+    results.add(path.parent_path() / (prefix + path.filename().string()), outputs[position],
+                runner.outputs()[position]);
   }
 }
 
@@ -94,8 +95,9 @@ void run_pass(ModelRunner& runner, const TestCase& test, const CaseOptions& opti
 void add_variables(const ModelRunner& runner, const TestCase& test, ResultFiles& results) {
   for (const NamedFile& variable : test.variables) {
     const Tensor value = runner.variable(variable.name).value();
-    results.add(test.output_dir / variable.file, value);
-    if (is_writable(test.folder)) results.add(test.folder / variable.file, value);
+    const Port port = runner.variable_port(variable.name).value();
+    results.add(test.output_dir / variable.file, value, port);
+    if (is_writable(test.folder)) results.add(test.folder / variable.file, value, port);
   }
 }
 
@@ -135,7 +137,8 @@ Tensor read_port(const ModelRunner& runner, const Port& port, const Path& path) 
   about(text("'{}' is {}", port.name, describe(declared)),
         [&] { Buffer::expect_room(declared.byte_size()); });
   const NpyLeeway leeway{.unsigned_range = feeds_unsigned_rescale(runner.graph().main(), port.name),
-                         .fp64 = runner.options().precision != Precision::native};
+                         .fp64 = runner.options().precision != Precision::native,
+                         .descr = port.npy_descr};
   const Tensor value = read_npy(path, port.type, leeway).value();
   about(path.string(), [&] { runner.check_value(port, value).throw_unless_ok(); });
   return value;

@@ -10,9 +10,13 @@ std::string BlockBuilder::declare(Tensor tensor, std::string name) {
     name = text("{}_{}", block_.name, number);
     if (positions_.contains(name)) name.clear();
   }
-  positions_[name] = block_.tensors.size();
-  block_.tensors.push_back({.name = name, .tensor = std::move(tensor)});
+  adopt(TensorDef{.name = name, .tensor = std::move(tensor)});
   return name;
+}
+
+void BlockBuilder::adopt(TensorDef def) {
+  positions_[def.name] = block_.tensors.size();
+  block_.tensors.push_back(std::move(def));
 }
 
 std::string BlockBuilder::input(DType type, Shape shape, std::string name) {

@@ -15,6 +15,7 @@ class BlockBuilder {
   explicit BlockBuilder(std::string name = std::string(kMainBlock));
 
   std::string declare(Tensor tensor, std::string name = {});
+  void adopt(TensorDef def);
   std::string input(DType type, Shape shape, std::string name = {});
   // `initial` need not have a value.
   std::string variable(Tensor initial, std::string name = {});

@@ -128,7 +128,8 @@ const TypeRow& check_operator(const Operator& op, const Signature& operands, con
     bind_type(spec, decl, *decl.output(i), spec.outputs[i], columns);
     check_dimensions(spec, *decl.output(i), spec.outputs[i]);
   }
-  const TypeRow& row = find_type_row(spec, decl, columns);
+  const TypeRow& row =
+      find_type_row(spec, op.beyond_specification ? declaration(Op::identity) : decl, columns);
   check_attributes(spec, decl);
   check_features(spec, decl, row);
   if (decl.check != nullptr) decl.check(spec);

@@ -30,6 +30,8 @@ struct TensorDef {
   Tensor tensor;
   bool variable = false;
   std::string variable_name;
+  // numpy's name for its type in .npy files, where its file's version had another than today's.
+  std::string npy_descr;
   // What is wrong with it in its file, if anything. That matters only if the tensor is used.
   std::shared_ptr<const Verdict> defect;
 
@@ -47,6 +49,8 @@ struct Operator {
   std::vector<std::string> outputs;
   Attributes attributes;
   std::string location;
+  // A RESHAPE of int4 or int48. Upgrading an old file can need one, but no file can hold it.
+  bool beyond_specification = false;
 
   bool operator==(const Operator&) const = default;
 };

@@ -9,16 +9,16 @@ namespace {
 
 using Port = ModelRunner::Port;
 
-std::vector<Port> ports_of(const std::vector<std::string>& names, const std::vector<Operand>& operands) {
-  std::vector<Port> ports;
-  ports.reserve(names.size());
-  for (size_t i = 0; i < names.size(); ++i)
-    ports.push_back({names[i], operands[i].type, operands[i].shape()});
-  return ports;
+Port port_of(const TensorDef& def) {
+  return {def.name, def.tensor.type(), def.tensor.shape(), def.npy_descr};
 }
 
-Port port_of(const Variable& variable) {
-  return {variable.def->name, variable.def->tensor.type(), variable.def->tensor.shape()};
+// The names are known to be the block's.
+std::vector<Port> ports_of(const BlockIndex& index, std::vector<std::string> Block::*side) {
+  std::vector<Port> ports;
+  for (const std::string& name : index.block().*side)
+    ports.push_back(port_of(index.block().tensors[*index.find(name)]));
+  return ports;
 }
 
 Shape without_unit_axes(Shape shape) {
@@ -33,8 +33,8 @@ struct ModelRunner::State {
       : graph(std::move(loaded)),
         context(*graph, std::move(options)),
         main(context, kMainBlock, nullptr),
-        inputs(ports_of(graph->main().inputs, main.signature().inputs)),
-        outputs(ports_of(graph->main().outputs, main.signature().outputs)) {}
+        inputs(ports_of(context.index.block(kMainBlock), &Block::inputs)),
+        outputs(ports_of(context.index.block(kMainBlock), &Block::outputs)) {}
 
   void check_value(const Port& port, const Tensor& value) const {
     if (!value.has_value()) fail("the tensor given for '{}' has no value", port.name);
@@ -91,7 +91,7 @@ const std::vector<Port>& ModelRunner::outputs() const { return state_->outputs; 
 
 std::vector<Port> ModelRunner::variables() const {
   std::vector<Port> ports;
-  for (const auto& [key, variable] : state_->context.variables) ports.push_back(port_of(variable));
+  for (const auto& [key, variable] : state_->context.variables) ports.push_back(port_of(*variable.def));
   return ports;
 }
 
@@ -124,7 +124,7 @@ Result<std::vector<Tensor>> ModelRunner::run(std::vector<Tensor> inputs) {
 }
 
 Result<Port> ModelRunner::variable_port(std::string_view name) const {
-  return capture([&] { return port_of(state_->find_variable(name)); });
+  return capture([&] { return port_of(*state_->find_variable(name).def); });
 }
 
 Result<Tensor> ModelRunner::variable(std::string_view name) const {
@@ -134,7 +134,7 @@ Result<Tensor> ModelRunner::variable(std::string_view name) const {
 Verdict ModelRunner::set_variable(std::string_view name, const Tensor& value) {
   return verdict_of([&] {
     Variable& variable = state_->find_variable(name);
-    variable.value = state_->accept(port_of(variable), value);
+    variable.value = state_->accept(port_of(*variable.def), value);
   });
 }
 

@@ -18,6 +18,7 @@ class ModelRunner {
     std::string name;
     DType type;  // As declared. Floats come back as fp64 unless the precision is native.
     Shape shape;
+    std::string npy_descr;  // As in TensorDef.
   };
 
   // Checks and prepares the main block. Other blocks follow when they are first run.

@@ -34,13 +34,6 @@ SubgraphTraverser::SubgraphTraverser(RunContext& context, std::string_view block
   plan_lifetimes();
 }
 
-Signature SubgraphTraverser::signature() const {
-  Signature ports;
-  for (const Slot* input : inputs_) ports.inputs.push_back(input->operand());
-  for (const Slot* output : outputs_) ports.outputs.push_back(output->operand());
-  return ports;
-}
-
 Signature SubgraphTraverser::nested_signature(std::string_view block_name) {
   const BlockIndex& callee = context_.index.block(block_name);
   const auto operands = [&](const std::vector<std::string>& names) {

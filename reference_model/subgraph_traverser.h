@@ -26,8 +26,6 @@ class SubgraphTraverser {
   // Builds every block that could be run.
   void prepare_nested(std::set<std::pair<const Block*, int64_t>>& visited);
 
-  [[nodiscard]] Signature signature() const;
-
  private:
   static constexpr size_t kNone = SIZE_MAX;
 

@@ -33,22 +33,27 @@ def batches(sample: bool) -> list[tuple[list[str], list[str]]]:
 
     windowed = CONVOLUTIONS + POOLS
     others = [name for name in our_operators() if name not in windowed + FFTS]
-    without_loops = [
-        name for name in others if name != "while_loop"
-    ]  # Its constant inputs crash the generator.
+
+    def all_but(crashing: str) -> list[str]:  # The generator crashes on some options for some operators.
+        return [name for name in others if name != crashing]
+
+    quick_at_8k = [
+        name for name in windowed if name != "transpose_conv2d"
+    ]  # Arm's model takes minutes on it.
     positive = ["--test-type", "positive"]
     fft_shapes = ["--target-shape", "1,1,1", "2,1,8", "1,4,1", "2,2,2", "1,16,16", "3,8,32"]
     calls = [
         (others, [*positive, *dimensions(20), *FULL_RANGE, *at_most(12)]),
-        (others, ["--test-type", "negative", *dimensions(8), *(at_most(1) if sample else [])]),
+        (others, ["--test-type", "negative", *dimensions(8), *at_most(1)]),
         (windowed, [*positive, *dimensions(14), *FULL_RANGE, *at_most(20), "--max-batch-size", "2"]),
         (windowed, ["--test-type", "negative", *dimensions(8), *at_most(1)]),
         (FFTS, ["--test-type", "both", *FULL_RANGE, *fft_shapes]),
     ]
     if not sample:
         calls += [
+            (all_but("concat"), ["--test-type", "negative", *dimensions(8)]),
             (
-                without_loops,
+                all_but("while_loop"),
                 [
                     *positive,
                     *dimensions(5),
@@ -66,7 +71,7 @@ def batches(sample: bool) -> list[tuple[list[str], list[str]]]:
             ),
             (windowed, [*positive, *dimensions(36), "--oversize", "--random-const-inputs", *at_most(6)]),
             (
-                [*windowed, "resize"],
+                [*quick_at_8k, "resize"],
                 [*positive, "--tensor-dim-range", "2,4", "--level-8k-sizes", *at_most(1)],
             ),
         ]

@@ -48,6 +48,18 @@ Tensor decode_constant(const Tensor& declared, const Buffer& stored) {
   return tensor;
 }
 
+Tensor exactly_as_bf16(const Tensor& floats) {
+  Tensor narrow = Tensor::uninitialized(DType::bf16, floats.shape());
+  for (int64_t i = 0; i < floats.size(); ++i) {
+    const float value = floats.data<float>()[i];
+    const BFloat16 rounded = narrow.mutable_data<BFloat16>()[i] = BFloat16::round(value);
+    if (value == value && static_cast<float>(rounded) != value) {
+      fail("element {} is {}, which bf16 cannot hold", to_string(index_at(floats.shape(), i)), value);
+    }
+  }
+  return narrow;
+}
+
 Buffer encode_constant(const Tensor& tensor) {
   if (tensor.type() != DType::int4 && tensor.type() != DType::int48)
     return tensor.buffer().slice(0, tensor.byte_size());

@@ -11,4 +11,7 @@ Tensor decode_constant(const Tensor& declared, const Buffer& stored);
 
 Buffer encode_constant(const Tensor& tensor);
 
+// Files before 1.0 held bf16 as fp32. Throws VerdictError if a value is not one of bf16's.
+Tensor exactly_as_bf16(const Tensor& floats);
+
 }  // namespace tosakit

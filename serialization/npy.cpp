@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/strided_copy.h"
+#include "serialization/constant_data.h"
 
 namespace tosakit {
 namespace {
@@ -144,6 +145,7 @@ Tensor narrow_integers(const NpyArray& array, DType type, IntegerRange range) {
 Tensor convert_integers(const NpyArray& array, DType type, NpyLeeway leeway) {
   IntegerRange range = range_of(type);
   if (leeway.unsigned_range && bit_width(type) <= 16) range.max = range_of(type, true).max;
+  if (leeway.descr.find('u') != std::string_view::npos) range = range_of(type, true);
   // An int4 is stored in a byte, so an unsigned byte gives the bits of that byte.
   const bool is_signed = array.kind == 'i' || (type == DType::int4 && array.item_size == 1);
   const auto narrow = [&]<class Signed>(Signed) {
@@ -163,6 +165,9 @@ Tensor convert(const NpyArray& array, DType type, NpyLeeway leeway) {
   if (is_float(type)) {
     if (leeway.fp64 && array.kind == 'f' && array.item_size == 8)
       return {DType::fp64, array.shape, array.data};
+    if (leeway.descr == npy_descr(DType::fp32) && array.kind == 'f' && array.item_size == sizeof(float)) {
+      return exactly_as_bf16({DType::fp32, array.shape, array.data});
+    }
     // ml_dtypes writes fp8e5m2 as a one-byte float, and bf16 and fp8e4m3 as void.
     const bool as_float = type != DType::bf16 && type != DType::fp8e4m3;
     const bool as_void = is_narrow_float(type) && type != DType::fp16;
@@ -231,9 +236,12 @@ std::string npy_header(std::string_view descr, const Shape& shape) {
   return std::string(kMagic) + version_and_length + header;
 }
 
-void add_npy(OutputFiles& files, const Path& path, const Tensor& tensor) {
-  const std::string header = npy_header(npy_descr(tensor.type()), tensor.shape());
-  files.add(path, {std::as_bytes(std::span(header)), tensor.bytes()});
+void add_npy(OutputFiles& files, const Path& path, const Tensor& tensor, std::string_view descr) {
+  if (descr.empty() || tensor.type() == DType::fp64) descr = npy_descr(tensor.type());
+  const bool widens = tensor.type() == DType::bf16 && descr == npy_descr(DType::fp32);
+  const Tensor stored = widens ? Tensor::of(DType::fp32, tensor.shape(), tensor.reals()) : tensor;
+  const std::string header = npy_header(descr, tensor.shape());
+  files.add(path, {std::as_bytes(std::span(header)), stored.bytes()});
 }
 
 Verdict write_npy(const Path& path, const Tensor& tensor) {

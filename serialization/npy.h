@@ -24,6 +24,9 @@ struct NpyLeeway {
   bool unsigned_range = false;
   // A float tensor may come as float64, and is then returned as fp64.
   bool fp64 = false;
+  // TensorDef::npy_descr. With it an unsigned tensor's file holds the unsigned range, and a bf16 tensor's may
+  // hold fp32.
+  std::string_view descr;
 };
 
 Result<NpyArray> parse_npy(const Buffer& bytes);
@@ -41,8 +44,8 @@ std::string_view npy_descr(DType type);
 // All of a file that comes before the elements.
 std::string npy_header(std::string_view descr, const Shape& shape);
 
-// Throws VerdictError, as OutputFiles does.
-void add_npy(OutputFiles& files, const Path& path, const Tensor& tensor);
+// `descr` is TensorDef::npy_descr. Throws VerdictError, as OutputFiles does.
+void add_npy(OutputFiles& files, const Path& path, const Tensor& tensor, std::string_view descr = {});
 Verdict write_npy(const Path& path, const Tensor& tensor);
 
 }  // namespace tosakit

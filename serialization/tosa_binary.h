@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/flat_table.h"
 #include "graph/graph.h"
 
 // The binary form of a graph. These functions throw VerdictError.
@@ -7,6 +8,13 @@ namespace tosakit {
 
 Graph read_tosa(const Buffer& bytes);
 Buffer write_tosa(const Graph& graph);
+
+// What every version's reader shares.
+SpecVersion read_version(const FlatTable& root);
+// A tensor without its data.
+TensorDef read_declaration(const FlatTable& tensor, DType type);
+// Runs `finish`, and keeps what it objects to for when the tensor is used.
+void defer_defects(TensorDef& def, FunctionRef<void()> finish);
 
 // The position of each field in its table, as in the schema in tosa_json.cpp. An operator's attributes are
 // a table whose fields its declaration lists.

@@ -3,6 +3,8 @@
 #include "core/flat_table.h"
 #include "graph/declaration.h"
 #include "serialization/constant_data.h"
+#include "serialization/legacy/reader.h"
+#include "serialization/legacy/schema.h"
 #include "serialization/tosa_binary.h"
 
 namespace tosakit {
@@ -11,22 +13,7 @@ namespace {
 namespace field = tosa_field;
 
 constexpr std::string_view kReadable =
-    "this release reads TOSA 1.0, and 1.1 files that use only what 1.0 has";
-
-SpecVersion read_version(const FlatTable& root) {
-  const FlatTable table = root.table(field::Root::version);
-  const SpecVersion version{table.scalar(field::Version::major, -1), table.scalar(field::Version::minor, -1),
-                            table.scalar(field::Version::patch, -1),
-                            table.scalar(field::Version::draft, true)};
-  if (version.major < 0) fail("the file names no TOSA version, as those of 0.60 do not; {}", kReadable);
-  if (version.major != 1) fail("the file is TOSA {}; {}", to_string(version), kReadable);
-  const auto features =
-      root.table(field::Root::compatibility).scalar<uint64_t>(field::Compatibility::features);
-  if (features != 0) {
-    fail("the file is TOSA {} and requires the features {:#x}; {}", to_string(version), features, kReadable);
-  }
-  return version;
-}
+    "this release reads TOSA 0.60 to 0.80, 1.0, and later 1.x files that use only what 1.0 has";
 
 // Data may lie after the FlatBuffer, which cannot itself pass 2 GB.
 Buffer stored_data(const FlatTable& table, const Buffer& file) {
@@ -38,27 +25,13 @@ Buffer stored_data(const FlatTable& table, const Buffer& file) {
   return file.slice(offset, size);
 }
 
-// Runs `finish`, and keeps what it objects to for when the tensor is used.
-void defer_defects(TensorDef& def, FunctionRef<void()> finish) {
-  Verdict verdict = verdict_of(finish);
-  if (verdict.ok()) return;
-  verdict.detail = text("tensor '{}': {}", def.name, verdict.detail);
-  def.defect = std::make_shared<const Verdict>(std::move(verdict));
-}
-
 TensorDef read_tensor(const FlatTable& table, const Buffer& file) {
   const auto type = table.scalar<DType>(field::Tensor::type);
   const bool is_known = type <= DType::fp8e5m2 && table.scalar<uint32_t>(field::Tensor::scale_type) == 0;
-  const bool is_unranked = table.scalar<bool>(field::Tensor::is_unranked);
-  const auto dimensions = table.vector<int32_t>(field::Tensor::shape);
   const Buffer data = stored_data(table, file);
-  TensorDef def{.name = table.string(field::Tensor::name),
-                .tensor = {is_known ? type : DType::unknown, {dimensions.begin(), dimensions.end()}},
-                .variable = table.scalar<bool>(field::Tensor::variable),
-                .variable_name = table.string(field::Tensor::variable_name)};
+  TensorDef def = read_declaration(table, is_known ? type : DType::unknown);
   defer_defects(def, [&] {
     if (!is_known) fail("its type (number {}) is not TOSA 1.0's; {}", static_cast<uint32_t>(type), kReadable);
-    if (is_unranked) fail("it has no rank; resolve the graph's shapes first");
     if (data.size() != 0) def.tensor = decode_constant(def.tensor, data);
   });
   return def;
@@ -129,9 +102,45 @@ Block read_block(const FlatTable& table, const std::string& region, const Buffer
 
 }  // namespace
 
+// 0.60's writer left out the fields that had its own version's values.
+SpecVersion read_version(const FlatTable& root) {
+  const FlatTable table = root.table(field::Root::version);
+  const int major = table.scalar(field::Version::major, 0);
+  return {major, table.scalar(field::Version::minor, major == 0 ? 60 : 0),
+          table.scalar(field::Version::patch, 0),
+          table.scalar(field::Version::draft, table.has(field::Version::major))};
+}
+
+void defer_defects(TensorDef& def, FunctionRef<void()> finish) {
+  if (def.defect) return;
+  Verdict verdict = verdict_of(finish);
+  if (verdict.ok()) return;
+  verdict.detail = text("tensor '{}': {}", def.name, verdict.detail);
+  def.defect = std::make_shared<const Verdict>(std::move(verdict));
+}
+
+TensorDef read_declaration(const FlatTable& tensor, DType type) {
+  const auto dimensions = tensor.vector<int32_t>(field::Tensor::shape);
+  TensorDef def{.name = tensor.string(field::Tensor::name),
+                .tensor = {type, {dimensions.begin(), dimensions.end()}},
+                .variable = tensor.scalar<bool>(field::Tensor::variable),
+                .variable_name = tensor.string(field::Tensor::variable_name)};
+  if (tensor.scalar<bool>(field::Tensor::is_unranked)) {
+    defer_defects(def, [] { fail("it has no rank; resolve the graph's shapes first"); });
+  }
+  return def;
+}
+
 Graph read_tosa(const Buffer& bytes) {
   const FlatTable root = FlatTable::root(bytes, field::kIdentifier, "TOSA FlatBuffer");
   Graph graph{.version = read_version(root)};
+  if (legacy::is_legacy(graph.version)) return legacy::read_graph(root);
+  if (graph.version.major != 1) fail("the file is TOSA {}; {}", to_string(graph.version), kReadable);
+  const auto features =
+      root.table(field::Root::compatibility).scalar<uint64_t>(field::Compatibility::features);
+  if (features != 0)
+    fail("the file is TOSA {} and requires the features {:#x}; {}", to_string(graph.version), features,
+         kReadable);
   for (const FlatTable& region : root.tables(field::Root::regions)) {
     for (const FlatTable& block : region.tables(field::Region::blocks)) {
       graph.blocks.push_back(read_block(block, region.string(field::Region::name), bytes));

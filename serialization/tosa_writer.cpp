@@ -58,6 +58,8 @@ Ref write_attributes(FlatWriter& out, const Operator& op) {
 }
 
 Ref write_operator(FlatWriter& out, const Operator& op) {
+  if (op.beyond_specification)
+    fail("TOSA 1.0 cannot express {}, which needs a RESHAPE of int4 or int48", op.location);
   return out.table(
       {{field::Operator::op, op.op},
        {field::Operator::attribute_type, static_cast<uint8_t>(op.op)},
