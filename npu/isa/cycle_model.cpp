@@ -50,9 +50,12 @@ class Timeline {
   StepTiming add(const KernelOp& op) {
     now_ = std::max(now_, kernels_.down_to(kKernelsInFlight - 1));
     const KernelCost cost = estimate_kernel(op, accelerator_, system_);
-    // Each job that may start early hides a part of the time in which the pipeline drains and fills again.
+    // While the last operation drains, this one can fetch. A convolution can start on its sums as well, but
+    // the others have little to do without the output unit. The more jobs may start early, the more is
+    // hidden.
     const double previous_end = kernels_.down_to(0);
-    const double hidden = (drain_ + cost.fill) * op.blockdep / field::blockdep.mask();
+    const double overlap = op.has_weights() ? drain_ + cost.fill : std::min(drain_, cost.fill);
+    const double hidden = overlap * op.blockdep / field::blockdep.mask();
     const double start = std::max(now_, previous_end - hidden);
     const double end = std::max(
         {start + cost.fill + cost.steady + cost.drain, previous_end, use_ports(cost.traffic, start)});

@@ -29,6 +29,7 @@ std::string_view explanation(Unsettled kind) {
     case Unsettled::shift_amount: return "a shift amount outside 0..31 was cut to its low 5 bits";
     case Unsettled::scaled_max_pool: return "the global scale was applied to a maximum";
     case Unsettled::scaled_int32_sum: return "the multiplier was applied to a sum of 32-bit inputs";
+    case Unsettled::two_core_sum: return "two cores summed an NHCWB16 input, where they may need NHWC";
     case Unsettled::int32_operation:
       return "a 32-bit form that the manual may not allow was computed plainly";
     case Unsettled::multiplier_to_int32: return "the multiplier was applied on the way to a 32-bit OFM";

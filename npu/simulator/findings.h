@@ -44,6 +44,7 @@ enum class Unsettled : uint8_t {
   shift_amount,
   scaled_max_pool,
   scaled_int32_sum,
+  two_core_sum,
   int32_operation,
   multiplier_to_int32,
   unused_scale,

@@ -19,16 +19,13 @@ struct Placement {
 struct MemoryPlan {
   Buffer constants;
   std::array<int64_t, kRegions> sizes{};  // Of the regions that may be written.
-  std::vector<Placement> inputs;          // Hold values when the stream starts. Nothing else does.
-  std::vector<Placement> outputs;         // Must hold values when it stops.
+  std::vector<Placement> inputs;          // The caller writes them before each run.
+  std::vector<Placement> outputs;         // Streams must write every byte of them.
   std::vector<Placement> preserved;       // Belong to someone else meanwhile.
 
   [[nodiscard]] int64_t size_of(int region) const {
     return region == kConstantRegion ? static_cast<int64_t>(constants.size()) : sizes[region];
   }
 };
-
-// Zeros that take no memory until they are touched.
-Buffer allocate_region(int64_t size);
 
 }  // namespace tosakit::npu

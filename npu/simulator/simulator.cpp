@@ -33,15 +33,16 @@ Simulator::Simulator(Simulator&&) noexcept = default;
 Simulator& Simulator::operator=(Simulator&&) noexcept = default;
 Simulator::~Simulator() = default;
 
-Result<Simulator> Simulator::load(const Payload& payload, const MemoryPlan& plan, Target target) {
+Result<Simulator> Simulator::load(const Payload& payload, const MemoryPlan& plan, Target target,
+                                  Regions* shared) {
   return capture([&] {
     const Accelerator& accelerator = *payload.accelerator;
     auto state =
         std::make_unique<State>(State{accelerator, target, decode_stream(payload.words, accelerator)});
-    state->notes = check_stream(state->steps, accelerator, plan);
+    Regions regions = shared != nullptr ? *shared : Regions(plan.sizes);
+    state->notes = check_stream(state->steps, accelerator, plan, regions);
     for (int region = 0; region < kRegions; ++region)
-      state->regions[region] =
-          region == kConstantRegion ? plan.constants : allocate_region(plan.sizes[region]);
+      state->regions[region] = region == kConstantRegion ? plan.constants : regions.bytes(region);
     state->regions[kShram] = allocate_region(accelerator.banks * kBankSize);
     return Simulator(std::move(state));
   });

@@ -7,7 +7,7 @@
 #include "kernels/target.h"
 #include "npu/isa/payload.h"
 #include "npu/simulator/findings.h"
-#include "npu/simulator/memory_plan.h"
+#include "npu/simulator/regions.h"
 
 namespace tosakit::npu {
 
@@ -15,9 +15,9 @@ namespace tosakit::npu {
 // corrupt or unsupported stream is a failure; both name the command.
 class Simulator {
  public:
-  // Decodes the stream and checks it for hazards.
-  static Result<Simulator> load(const Payload& payload, const MemoryPlan& plan,
-                                Target target = best_target());
+  // Decodes the stream and checks it for hazards. Without `shared`, it has regions of its own.
+  static Result<Simulator> load(const Payload& payload, const MemoryPlan& plan, Target target = best_target(),
+                                Regions* shared = nullptr);
 
   Simulator(Simulator&&) noexcept;
   Simulator& operator=(Simulator&&) noexcept;

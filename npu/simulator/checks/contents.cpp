@@ -1,6 +1,7 @@
 #include "npu/simulator/checks/contents.h"
 
 #include <cstring>
+#include <utility>
 
 #include "core/shape.h"
 #include "npu/isa/shram.h"
@@ -14,10 +15,14 @@ constexpr int64_t kLargestRepeatedInput = 1 << 26;
 
 }  // namespace
 
-Contents::Contents(const MemoryPlan& plan, const Accelerator& accelerator, Notes& notes)
+Contents::Contents(const MemoryPlan& plan, Regions& regions, const Accelerator& accelerator, Notes& notes)
     : plan_(plan), accelerator_(accelerator), notes_(notes), table_page_(table_page(accelerator).size) {
-  for (int region = kConstantRegion + 1; region <= kShram; ++region)
-    states_[region] = allocate_region(size_of(region));
+  for (int region = kConstantRegion + 1; region < kRegions; ++region) {
+    states_[region] = regions.states(region);
+    if (std::cmp_greater(size_of(region), states_[region].size()))
+      fail("region {} is smaller than its plan", region);
+  }
+  states_[kShram] = allocate_region(size_of(kShram));
   for (const auto* placements : {&plan.inputs, &plan.outputs}) {
     for (const Placement& place : *placements) {
       if (place.region <= kConstantRegion || place.region >= kRegions)
@@ -28,8 +33,12 @@ Contents::Contents(const MemoryPlan& plan, const Accelerator& accelerator, Notes
       }
     }
   }
-  for (const Placement& input : plan.inputs)
-    std::fill_n(states(input.region) + input.bytes.begin, input.bytes.size, written);
+  for (const Placement& place : plan.inputs)
+    std::fill_n(states(place.region) + place.bytes.begin, place.bytes.size, input);
+  for (const Placement& place : plan.outputs) {
+    if (place.bytes.size > 0)
+      untouched_outputs_.emplace_back(place.name, place.region, std::vector{place.bytes});
+  }
   for (const Placement& place : plan.preserved)
     preserved_.emplace_back(place.name, place.region, std::vector{place.bytes});
 }
@@ -135,7 +144,9 @@ void Contents::doubt_brick_padding(const KernelOp& op) {
   const Box padding{{0, 0, op.size.depth}, {op.size.height, op.size.width, lanes}};
   for_each_strip(op.ofm, padding, [&](const Strip& strip) {
     for (int64_t pixel = 0, at = strip.address; pixel < strip.pixels; ++pixel, at += strip.step)
-      std::replace(bytes + at, bytes + std::min(at + strip.bytes, limit), written, doubtful);
+      std::replace_if(
+          bytes + at, bytes + std::min(at + strip.bytes, limit),
+          [](State state) { return state != unwritten; }, doubtful);
   });
 }
 
@@ -163,7 +174,10 @@ void Contents::apply_kernel(const Step& step, const Accesses& accesses) {
 void Contents::apply_dma(const Step& step, const Accesses& accesses) {
   const auto& op = std::get<DmaOp>(step.operation);
   const int from = op.source.region;
-  const auto has_value = [&](const ByteRange& run) { return find(from, run, written).has_value(); };
+  const auto has_value = [&](const ByteRange& run) {
+    return std::any_of(states(from) + run.begin, states(from) + run.end(),
+                       [](State state) { return state != unwritten; });
+  };
   if (from != kConstantRegion && std::ranges::none_of(accesses.reads[0].runs(), has_value))
     check_read(step, accesses.reads[0]);
 
@@ -175,6 +189,7 @@ void Contents::apply_dma(const Step& step, const Accesses& accesses) {
       std::fill_n(target, run.size, written);
     } else {
       std::memmove(target, states(from) + op.run(op.source, index).begin, run.size);
+      std::replace(target, target + run.size, input, written);
     }
     if (op.target.region != kShram) continue;
     for (int64_t at = std::max(run.begin, page.begin); at < run.end(); ++at)
@@ -185,15 +200,17 @@ void Contents::apply_dma(const Step& step, const Accesses& accesses) {
 void Contents::apply(const Step& step, const Accesses& accesses) {
   for (const Footprint& write : accesses.writes) check_writable(write);
   for (const Footprint& read : accesses.reads) check_bounds(read);
+  std::erase_if(untouched_outputs_,
+                [&](const Footprint& output) { return output.shared_with(accesses.writes[0]); });
   std::holds_alternative<DmaOp>(step.operation) ? apply_dma(step, accesses) : apply_kernel(step, accesses);
 }
 
 void Contents::check_outputs() const {
+  if (!untouched_outputs_.empty()) fail("the command stream never writes {}", untouched_outputs_[0].role());
   for (const Placement& output : plan_.outputs) {
-    if (const auto address = find(output.region, output.bytes, unwritten)) {
-      fail("the command stream never writes {} of {}",
-           *address == output.bytes.begin ? "the first byte" : text("byte {}", *address - output.bytes.begin),
-           output.name);
+    for (const State state : {unwritten, input}) {
+      if (const auto address = find(output.region, output.bytes, state))
+        fail("the command stream never writes byte {} of {}", *address - output.bytes.begin, output.name);
     }
   }
 }

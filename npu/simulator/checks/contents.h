@@ -2,14 +2,14 @@
 
 #include "npu/simulator/findings.h"
 #include "npu/simulator/footprint.h"
-#include "npu/simulator/memory_plan.h"
+#include "npu/simulator/regions.h"
 
 namespace tosakit::npu {
 
 // Follows which bytes of each region and of SHRAM hold a value, as the steps go by in order.
 class Contents {
  public:
-  Contents(const MemoryPlan& plan, const Accelerator& accelerator, Notes& notes);
+  Contents(const MemoryPlan& plan, Regions& regions, const Accelerator& accelerator, Notes& notes);
 
   // Comes first: it refuses an operation whose accesses could not be listed in proportion to its regions.
   void check_size(const Operation& operation) const;
@@ -17,7 +17,8 @@ class Contents {
   void check_outputs() const;
 
  private:
-  enum State : uint8_t { unwritten, written, doubtful };
+  using State = Regions::State;
+  using enum Regions::State;
 
   // A byte of the table page.
   struct TableByte {
@@ -43,6 +44,7 @@ class Contents {
   std::array<Buffer, kRegions + 1> states_;  // The constants need none.
   std::vector<Footprint> preserved_;
   std::vector<TableByte> table_page_;
+  std::vector<Footprint> untouched_outputs_;
   bool has_doubts_ = false;
 };
 

@@ -59,8 +59,7 @@ class KernelChecker {
                  "elementwise operations cannot upscale");
     if (op_.function != Function::reduce_sum) return;
     expect_limit(op_.size.depth == 1, "REDUCE_SUM gives one channel");
-    expect_limit(op_.ifm.layout == Layout::nhwc || (!wide && accelerator_.cores == 1),
-                 "REDUCE_SUM needs an NHWC input if that has 32 bits, or if there are two cores");
+    expect_limit(!wide || op_.ifm.layout == Layout::nhwc, "REDUCE_SUM needs a 32-bit input to be NHWC");
     expect_limit(!wide || op_.accumulator == AccumulatorType::int32,
                  "a 32-bit IFM needs 32-bit accumulators");
   }
@@ -172,6 +171,8 @@ class KernelChecker {
     const bool takes_scale = op_.is_elementwise() && !compares && function < clz;
     note_if(function == max_pool && scaled, Unsettled::scaled_max_pool);
     note_if(function == reduce_sum && wide && multiplied, Unsettled::scaled_int32_sum);
+    note_if(function == reduce_sum && op_.cores > 1 && op_.ifm.layout != Layout::nhwc,
+            Unsettled::two_core_sum);
     note_if(wide && (compares || function == abs || function == lrelu), Unsettled::int32_operation);
     note_if(function == shr && op_.ofm.type.size == 2, Unsettled::int32_operation);
     note_if(op_.is_elementwise() && !wide && op_.ofm.type.size == 4 && multiplied &&

@@ -4,7 +4,7 @@
 
 #include "core/shape.h"
 #include "npu/isa/shram.h"
-#include "npu/simulator/memory_plan.h"
+#include "npu/simulator/regions.h"
 
 namespace tosakit::npu {
 namespace {

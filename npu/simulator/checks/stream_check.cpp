@@ -6,9 +6,10 @@
 
 namespace tosakit::npu {
 
-Notes check_stream(std::span<const Step> steps, const Accelerator& accelerator, const MemoryPlan& plan) {
+Notes check_stream(std::span<const Step> steps, const Accelerator& accelerator, const MemoryPlan& plan,
+                   Regions& regions) {
   Notes notes;
-  Contents contents(plan, accelerator, notes);
+  Contents contents(plan, regions, accelerator, notes);
   Pipeline pipeline(accelerator, notes);
   for (const Step& step : steps) {
     at_step(step, [&] {
