@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 namespace tosakit {
 namespace {
@@ -78,7 +79,11 @@ void copy_square(const T* source, T* target, CopyAxis rows, CopyAxis line) {
 template <class T>
 void copy_plane(const T* source, T* target, CopyAxis rows, CopyAxis line) {
   constexpr int64_t kSide = 32;
-  const int64_t width = std::abs(line.source_step) > 1 ? kSide : line.count;
+  constexpr int64_t kShortLine = 4;  // Too short to be worth a loop of its own.
+  if (line.count <= kShortLine && rows.count > kShortLine) std::swap(rows, line);
+  const int64_t width = std::abs(line.source_step) > 1 || line.target_step > 1
+                            ? kSide * kSide / std::min(kSide, rows.count)
+                            : line.count;
   for (int64_t top = 0; top < rows.count; top += kSide) {
     for (int64_t left = 0; left < line.count; left += width) {
       copy_square(source + top * rows.source_step + left * line.source_step,
@@ -107,9 +112,14 @@ void copy_as(const std::byte* source, std::byte* target, std::span<const CopyAxi
 
 void strided_copy(const std::byte* source, std::byte* target, size_t element_size, std::span<CopyAxis> axes) {
   axes = merge(axes);
-  if (axes.size() > 2) {  // The axis along which the source is dense belongs in the innermost plane.
-    const auto dense = std::ranges::find(axes, 1, &CopyAxis::source_step);
-    if (dense < axes.end() - 2) std::rotate(dense, dense + 1, axes.end() - 1);
+  if (axes.size() > 2) {
+    // The innermost plane should have the axis along which the source is dense, but must not be tiny.
+    const auto move_inward = [&](auto axis) {
+      if (axis < axes.end() - 2) std::rotate(axis, axis + 1, axes.end() - 1);
+    };
+    move_inward(std::ranges::find(axes, 1, &CopyAxis::source_step));
+    if (axes.back().count * axes[axes.size() - 2].count < 32)
+      move_inward(std::ranges::max_element(axes, {}, &CopyAxis::count));
   }
   switch (element_size) {
     case 1: return copy_as<uint8_t>(source, target, axes);

@@ -70,24 +70,26 @@ void AccumulatingNode::eval() {
         .run({input().data()}, values.mutable_data(), values.size());
   }
   Tensor results = Tensor::uninitialized(computed_type(output().type()), output().shape());
-  if (accumulate(tuned, values, results)) {
+  if (accumulate(tuned, values, results, pool())) {
+    ThreadPool one_thread;  // So that the same element is named however the work was divided.
     violate_at(Rule::accumulator_overflow, output(),
-               accumulate(accumulator(Target::literal), values, results).value_or(0),
+               accumulate(accumulator(Target::literal), values, results, one_thread).value_or(0),
                "a partial sum is outside int32");
   }
   output().share(converted(results, output().type(), target()));
 }
 
-std::optional<int64_t> AccumulatingNode::first_overflow(
-    size_t count, size_t grain, FunctionRef<std::optional<int64_t>(int64_t, int64_t)> task) {
+std::optional<int64_t> AccumulatingNode::any_overflow(
+    ThreadPool& threads, size_t count, size_t grain,
+    FunctionRef<std::optional<int64_t>(int64_t, int64_t)> task) {
   std::mutex mutex;
-  std::optional<int64_t> first;
-  pool().for_ranges(count, grain, [&](size_t begin, size_t end) {
+  std::optional<int64_t> found;
+  threads.for_ranges(count, grain, [&](size_t begin, size_t end) {
     const std::optional<int64_t> offset = task(static_cast<int64_t>(begin), static_cast<int64_t>(end));
     const std::lock_guard lock(mutex);
-    if (offset && (!first || *offset < *first)) first = offset;
+    if (offset) found = offset;
   });
-  return first;
+  return found;
 }
 
 }  // namespace tosakit

@@ -40,11 +40,11 @@ class AccumulatingNode : public GraphNode {
  protected:
   // `results` is allocated, in the output's computed type.
   virtual std::optional<int64_t> accumulate(const Accumulator& accumulator, const Tensor& values,
-                                            Tensor& results) = 0;
+                                            Tensor& results, ThreadPool& threads) = 0;
 
-  // Runs `task` over ranges on the pool, and gives the first range's offset that is not empty.
-  std::optional<int64_t> first_overflow(size_t count, size_t grain,
-                                        FunctionRef<std::optional<int64_t>(int64_t, int64_t)> task);
+  // Runs `task` over ranges, and gives an offset that one of them found.
+  static std::optional<int64_t> any_overflow(ThreadPool& threads, size_t count, size_t grain,
+                                             FunctionRef<std::optional<int64_t>(int64_t, int64_t)> task);
 };
 
 }  // namespace tosakit

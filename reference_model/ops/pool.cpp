@@ -65,15 +65,15 @@ class PoolNode : public AccumulatingNode {
     std::map<int64_t, RescaleKernel> dividers;
   };
 
-  std::optional<int64_t> accumulate(const Accumulator& accumulator, const Tensor& values,
-                                    Tensor& results) override {
+  std::optional<int64_t> accumulate(const Accumulator& accumulator, const Tensor& values, Tensor& results,
+                                    ThreadPool& threads) override {
     const WindowAxis& height = axes_[0];
     const WindowAxis& width = axes_[1];
     const std::vector<Run> runs = runs_along(width, max_run_);
     const size_t size = element_size(accumulator.type());
     const int64_t rows = values.shape()[0] * height.output;
     const size_t grain = kThreadGrain / ((values.size() + results.size()) / rows);
-    return first_overflow(rows, grain, [&](int64_t begin, int64_t end) -> std::optional<int64_t> {
+    return any_overflow(threads, rows, grain, [&](int64_t begin, int64_t end) -> std::optional<int64_t> {
       Scratch scratch{Buffer::allocate(max_run_ * channels_ * size),
                       Buffer::allocate(max_run_ * channels_ * size)};
       for (int64_t row = begin; row < end; ++row) {

@@ -1,43 +1,96 @@
 #include <algorithm>
 
+#include "core/strided_copy.h"
 #include "reference_model/ops/accumulator.h"
 #include "reference_model/ops/nodes.h"
 
 namespace tosakit {
 namespace {
 
+// Reduces a range of [outer][length][inner] values. Each method gives the offset of an output that overflows.
+class Reducer {
+ public:
+  static constexpr int64_t kStrip = 2048;  // Totals that stay in the first-level cache.
+  static constexpr int64_t kGroup = 64;
+
+  Reducer(const Accumulator& accumulator, const AxisSplit& split, const Tensor& values, Tensor& results)
+      : accumulator_(accumulator),
+        split_(split),
+        size_(element_size(values.type())),
+        values_(values.data()),
+        totals_(results.mutable_data()) {}
+
+  [[nodiscard]] int64_t strips() const { return divide_up(split_.inner, kStrip); }
+
+  // The outputs of a strip lie side by side, and so do their inputs.
+  [[nodiscard]] std::optional<int64_t> by_strips(int64_t begin, int64_t end) const {
+    for (int64_t strip = begin; strip < end; ++strip) {
+      const int64_t left = strip % strips() * kStrip;
+      const int64_t offset = strip / strips() * split_.inner + left;
+      const std::byte* rows = values_ + (strip / strips() * split_.length * split_.inner + left) * size_;
+      if (split_.inner == 1) {
+        if (!accumulator_.add_all(totals_ + offset * size_, rows, split_.length)) return offset;
+      } else if (const auto at = add_rows(offset, rows, split_.length, split_.inner,
+                                          std::min(kStrip, split_.inner - left))) {
+        return at;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // Where few outputs lie side by side, the inputs of a group of outer positions are brought together first.
+  [[nodiscard]] std::optional<int64_t> by_groups(int64_t begin, int64_t end) const {
+    const int64_t inner = split_.inner;
+    const Buffer gathered = Buffer::allocate(kGroup * kGroup * inner * size_);
+    for (int64_t outer = begin; outer < end; outer += kGroup) {
+      const int64_t group = std::min(kGroup, end - outer);
+      for (int64_t first = 0; first < split_.length; first += kGroup) {
+        const int64_t count = std::min(kGroup, split_.length - first);
+        CopyAxis axes[] = {
+            {count, inner, group * inner}, {group, split_.length * inner, inner}, {inner, 1, 1}};
+        strided_copy(values_ + (outer * split_.length + first) * inner * size_, gathered.data(), size_, axes);
+        if (const auto at = add_rows(outer * inner, gathered.data(), count, group * inner, group * inner))
+          return at;
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] std::optional<int64_t> add_rows(int64_t offset, const std::byte* rows, int64_t count,
+                                                int64_t step, int64_t width) const {
+    for (int64_t row = 0; row < count; ++row) {
+      if (const auto at = accumulator_.add_row(totals_ + offset * size_, rows + row * step * size_, width))
+        return offset + *at;
+    }
+    return std::nullopt;
+  }
+
+  const Accumulator& accumulator_;
+  AxisSplit split_;
+  size_t size_;
+  const std::byte* values_;
+  std::byte* totals_;
+};
+
 class ReductionNode : public AccumulatingNode {
  public:
   using AccumulatingNode::AccumulatingNode;
 
  private:
-  std::optional<int64_t> accumulate(const Accumulator& accumulator, const Tensor& values,
-                                    Tensor& results) override {
-    constexpr int64_t kMaxWidth = 2048;  // Totals stay in the first-level cache.
+  std::optional<int64_t> accumulate(const Accumulator& accumulator, const Tensor& values, Tensor& results,
+                                    ThreadPool& threads) override {
     const AxisSplit split(values.shape(), attributes().axis);
-    const size_t size = element_size(accumulator.type());
-    const int64_t strips = divide_up(split.inner, kMaxWidth);
-    const size_t grain = kThreadGrain / (split.length * std::min(split.inner, kMaxWidth));
+    const Reducer reducer(accumulator, split, values, results);
     accumulator.start(results.mutable_data(), results.size());
-    return first_overflow(
-        split.outer * strips, grain, [&](int64_t begin, int64_t end) -> std::optional<int64_t> {
-          for (int64_t strip = begin; strip < end; ++strip) {
-            const int64_t left = strip % strips * kMaxWidth;
-            const int64_t offset = strip / strips * split.inner + left;
-            std::byte* totals = results.mutable_data() + offset * size;
-            const std::byte* row =
-                values.data() + (strip / strips * split.length * split.inner + left) * size;
-            if (split.inner == 1) {
-              if (!accumulator.add_all(totals, row, split.length)) return offset;
-              continue;
-            }
-            for (int64_t i = 0; i < split.length; ++i, row += split.inner * size) {
-              if (const auto at = accumulator.add_row(totals, row, std::min(kMaxWidth, split.inner - left)))
-                return offset + *at;
-            }
-          }
-          return std::nullopt;
-        });
+    // Narrow integers have only maxima and the like, which vectorise along a row as it is.
+    const bool folds_fast =
+        split.inner == 1 && element_size(values.type()) < 4 && split.length >= Reducer::kGroup;
+    const bool grouped = split.inner < 16 && split.outer >= 8 && !folds_fast;
+    const size_t grain = kThreadGrain / (split.length * std::min(split.inner, Reducer::kStrip));
+    return any_overflow(threads, split.outer * reducer.strips(), grain, [&](int64_t begin, int64_t end) {
+      return grouped ? reducer.by_groups(begin, end) : reducer.by_strips(begin, end);
+    });
   }
 };
 

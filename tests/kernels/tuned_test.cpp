@@ -286,6 +286,25 @@ TEST_CASE("broadcasting, across the pieces that a large output is cut into") {
   }
 }
 
+TEST_CASE("reductions along each axis, whichever way the work is laid out") {
+  Draw draw(8);
+  for (const Shape& in : {Shape{70, 130, 1}, Shape{9, 65, 3}, Shape{200, 2, 15}, Shape{2, 3, 2100}}) {
+    for (int32_t axis = 0; axis < 3; ++axis) {
+      Shape out = in;
+      out[axis] = 1;
+      const Tensor values = random_tensor(draw.random, fp32, in);
+      std::vector<float> sums(element_count(out));
+      for (int64_t offset = 0; offset < values.size(); ++offset) {
+        const Shape at = index_at(in, offset);
+        sums[(at[0] % out[0] * out[1] + at[1] % out[1]) * out[2] + at[2] % out[2]] +=
+            values.data<float>()[offset];
+      }
+      CHECK((OneOperator{Op::reduce_sum, {values}, {{fp32, out}}, {.axis = axis}}.values() ==
+             Values(sums.begin(), sums.end())));
+    }
+  }
+}
+
 TEST_CASE("the first broken element is reported, whichever thread finds it") {
   Tensor values = filled(int32, {400, 1000}, 1);
   values.set_integer(150'007, INT32_MAX);
