@@ -105,10 +105,15 @@ NpyArray parse(const Buffer& bytes) {
   std::string_view descr = header.descr();
   const bool big_endian = descr.starts_with('>');
   if (descr.find_first_of("<>|=") == 0) descr.remove_prefix(1);
-  if (descr.size() != 2 || descr.find_first_of("biufV") != 0 || descr.find_first_of("1248") != 1) {
+  NpyArray array{.kind = descr.empty() ? '\0' : descr[0], .item_size = 1, .shape = header.shape()};
+  if (int64_t length = 0;
+      array.kind == 'S' && std::from_chars(descr.begin() + 1, descr.end(), length).ptr == descr.end()) {
+    array.shape.push_back(length);
+  } else if (descr.size() == 2 && descr.find_first_of("biufV") == 0 && descr.find_first_of("1248") == 1) {
+    array.item_size = descr[1] - '0';
+  } else {
     fail("it holds '{}', which is no type of TOSA's", descr);
   }
-  NpyArray array{.kind = descr[0], .item_size = static_cast<size_t>(descr[1] - '0'), .shape = header.shape()};
 
   const size_t count = element_count(array.shape);
   const size_t available = (bytes.size() - offset) / array.item_size;
@@ -189,6 +194,7 @@ Tensor convert(const NpyArray& array, DType type, NpyLeeway leeway) {
 
 std::string NpyArray::type_name() const {
   if (kind == 'b') return "bool";
+  if (kind == 'S') return "text";
   const char* const family = kind == 'i' ? "int" : kind == 'u' ? "uint" : kind == 'f' ? "float" : "void";
   return text("{}{}", family, 8 * item_size);
 }

@@ -10,7 +10,7 @@ namespace tosakit {
 
 // The contents of a .npy file, in C order and little-endian whatever the file's own layout.
 struct NpyArray {
-  char kind = 0;  // numpy's letter: b, i, u, f or V.
+  char kind = 0;  // numpy's letter: b, i, u, f, V, or S for bytes whose string's length is a last axis.
   size_t item_size = 0;
   Shape shape;
   Buffer data;

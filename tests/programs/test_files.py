@@ -67,6 +67,7 @@ def test_bits_and_axes_of_length_one(model, tmp_path, tosa_type, values, expecte
         ("BOOL", np.array([0, 2], "i1"), 3, "bool cannot hold"),
         ("INT32", np.zeros(2, "f4"), 3, "holds float32"),
         ("BF16", np.zeros(2, "f2"), 3, "holds float16"),
+        ("INT8", np.array(b"ab"), 3, "holds text"),
         ("FP32", np.zeros(2, "c8"), 3, "'c8'"),
         ("FP32", np.zeros(2, [("a", "f4")]), 3, "records"),
         ("FP32", np.zeros(0, "f4"), 2, "was given fp32 [0]"),
