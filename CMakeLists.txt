@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(tosakit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TOSAKIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TOSAKIT_FUZZ "Link the fuzzers; see scripts/fuzz" OFF)
 option(TOSAKIT_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -32,4 +33,5 @@ endforeach()
 if(TOSAKIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(fuzz)
 endif()

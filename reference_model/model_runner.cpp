@@ -109,6 +109,7 @@ Verdict ModelRunner::check_value(const Port& port, const Tensor& value) const {
 Result<std::vector<Tensor>> ModelRunner::run(std::vector<Tensor> inputs) {
   std::map<std::string_view, Variable>& variables = state_->context.variables;
   const std::map<std::string_view, Variable> before = variables;
+  state_->context.loop_iterations = 0;
   Result<std::vector<Tensor>> outputs = capture([&] {
     if (inputs.size() != state_->inputs.size()) {
       violate(Rule::input_mismatch, "the graph has {} inputs, and was given {}", state_->inputs.size(),

@@ -35,6 +35,7 @@ class RunContext {
   const RunOptions options;
   ThreadPool pool;
   GraphIndex index;
+  uint64_t loop_iterations = 0;                    // In this run.
   std::map<std::string_view, Variable> variables;  // By TensorDef::variable_key().
 };
 

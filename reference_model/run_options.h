@@ -26,7 +26,8 @@ struct RunOptions {
   Features features = feature::kAll;
   Precision precision = Precision::native;
   Target target = best_target();
-  size_t threads = 1;  // 0 means one for each CPU.
+  size_t threads = 1;                         // 0 means one for each CPU.
+  uint64_t max_loop_iterations = UINT64_MAX;  // In one run, over all loops. Passing it is a failure.
   CustomOps custom_ops;
 
   // Called while a block is ordered, with the operator that was taken and those that are still ready.

@@ -31,6 +31,9 @@ class ControlFlowNode : public GraphNode {
     while (true) {
       if (options().on_iteration) options().on_iteration();
       if (!is_true(condition.run(values)[0])) return values;
+      if (setup().context.loop_iterations++ == options().max_loop_iterations) {
+        fail("the loops need more than the {} iterations that were allowed", options().max_loop_iterations);
+      }
       if (body == nullptr) body = &setup().scope.nested(attributes().body_graph);
       values = body->run(std::move(values));
     }

@@ -174,6 +174,12 @@ def test_kernels_and_threads(model, halves):
     assert "literal" not in model(halves, "-d", "CONFIG", "-l", "INFO", "--kernels", "tuned").stderr
 
 
+def test_a_cap_on_loop_iterations(model, shared, tmp_path):
+    descriptor = shared / "tosa" / "edge-cases" / "while_10001" / "desc.json"
+    for cap, code in ((10000, 3), (10001, 0)):
+        assert model(descriptor, "--output_dir", tmp_path, "--max_loop_iterations", cap).returncode == code
+
+
 def test_extensions(model, tmp_path):
     case = JsonCase()
     case.operator("ABS", [case.input(np.zeros(1, "u2"), tosa_type="BF16")], case.output("BF16", (1,)))

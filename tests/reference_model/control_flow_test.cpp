@@ -69,6 +69,14 @@ TEST_CASE("a loop has no cap on its iterations") {
              {200'001}));
 }
 
+TEST_CASE("a cap on iterations holds for each run, and passing it is a failure") {
+  BlockBuilder main;
+  main.output(run_loop(main));
+  const Graph graph = with_main(main, counting_loop(5));
+  CHECK(outcome(run_everywhere(graph, {}, {.max_loop_iterations = 5})) == "valid");
+  CHECK(run_everywhere(graph, {}, {.max_loop_iterations = 4}).verdict().status == Status::failure);
+}
+
 TEST_CASE("control flow nests to the level's limit and no further") {
   for (const Level& level : {kLevel8K, kLevelNone}) {
     const auto depth = static_cast<int>(level.max_nesting);

@@ -21,6 +21,8 @@ void add_feature_flag(const Command& command, const std::string& name, Features 
 void add_run_flags(const Command& command, RunOptions& options) {
   options.threads = 0;
   command.number("--threads", "Threads to use (default: one for each CPU)", options.threads, 0, 1024);
+  command.number("--max-loop-iterations,--max_loop_iterations",
+                 "Fail if a run's loops need more (default: no limit)", options.max_loop_iterations);
   command.option("--kernels", "tuned|literal", "The literal ones are slow, and read like the specification",
                  [&options](const std::string& value) {
                    if (value == "tuned") return static_cast<void>(options.target = best_target());

@@ -5,7 +5,8 @@
 
 namespace tosakit {
 
-// --threads and --kernels, which work wherever a graph runs. By default every CPU is used.
+// --threads, --kernels and --max-loop-iterations, which work wherever a graph runs. By default every CPU is
+// used.
 void add_run_flags(const Command& command, RunOptions& options);
 
 // --profile and --extension. Each narrows its half of `features` to what it names.

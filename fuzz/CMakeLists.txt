@@ -1,0 +1,17 @@
+# Each NAME.cpp is a libFuzzer target. Without TOSAKIT_FUZZ it is only compiled, so that it cannot go stale.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  if(TOSAKIT_FUZZ)
+    add_executable(fuzz_${name} ${source})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${source})
+  endif()
+  # The TOSA fuzzers need only a part of the project, which is much quicker to build with sanitizers.
+  if(name MATCHES "^tosa_")
+    target_link_libraries(fuzz_${name} PRIVATE tosakit_options tosakit::cases)
+  else()
+    target_link_libraries(fuzz_${name} PRIVATE tosakit_options tosakit_all)
+  endif()
+endforeach()
