@@ -1,0 +1,242 @@
+#include "verif/check/compare.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/math.h"
+
+namespace tosakit::verif {
+namespace {
+
+using math::kInfinity;
+
+// Asks `accepts` of each element, and `explain` of the first that it refuses.
+template <class Accepts>
+std::optional<Mismatch> scan(const Tensor& result, const Accepts& accepts,
+                             FunctionRef<std::string(int64_t)> explain) {
+  int64_t first = 0;
+  while (first < result.size() && accepts(first)) ++first;
+  if (first == result.size()) return std::nullopt;
+  std::vector<bool> wrong(result.size());
+  wrong[first] = true;
+  for (int64_t i = first + 1; i < result.size(); ++i) wrong[i] = !accepts(i);
+  return Mismatch{text("element {}: {} ({} of {} wrong)", to_string(index_at(result.shape(), first)),
+                       explain(first), std::count(wrong.begin(), wrong.end(), true), result.size()),
+                  std::move(wrong)};
+}
+
+std::optional<Mismatch> compare_integers(const Criterion& criterion, const Reference& reference,
+                                         const Tensor& result) {
+  if (result == reference.values) return std::nullopt;
+  const bool is_range = criterion.mode == Mode::rescale_inexact;
+  const int64_t mask = is_range && criterion.unsigned_data ? range_of(result.type(), true).max : -1;
+  const std::vector<int64_t> got = result.integers();
+  const std::vector<int64_t> lowest = reference.values.integers();
+  const std::vector<int64_t> highest = is_range ? reference.bounds.integers() : lowest;
+  return scan(
+      result,
+      [&](int64_t i) {
+        return IntegerRange{lowest[i] & mask, highest[i] & mask}.contains(got[i] & mask);
+      },
+      [&](int64_t i) {
+        return is_range
+                   ? text("got {}, expected {} to {}", got[i] & mask, lowest[i] & mask, highest[i] & mask)
+                   : text("got {}, expected exactly {}", got[i], lowest[i]);
+      });
+}
+
+// The error that an element may have, towards zero and away from it.
+struct Tolerance {
+  double inward = 0;
+  double outward = inward;
+};
+
+class FloatComparison {
+ public:
+  FloatComparison(const Criterion& criterion, const Reference& reference, const Tensor& result)
+      : criterion_(criterion),
+        result_(result),
+        format_(float_format(result.type())),
+        epsilon_(std::ldexp(1.0, -format_.fraction_bits)),
+        got_(result.reals()),
+        expected_(reference.values.data<double>()),
+        bounds_(reference.bounds.data<double>()) {}
+
+  [[nodiscard]] std::optional<Mismatch> run() const {
+    const Criterion& c = criterion_;
+    switch (c.mode) {
+      case Mode::exact: return within([](int64_t) { return Tolerance{}; });
+      case Mode::ulp:
+        return within([&](int64_t i) {
+          const double unit = ulp_of(expected_[i]);
+          return Tolerance{unit * (c.ulp_lower < 0 ? c.ulp : c.ulp_lower), unit * c.ulp};
+        });
+      case Mode::abs_error: return within([&](int64_t i) { return Tolerance{absolute_error(i)}; });
+      case Mode::precomputed: return within([&](int64_t i) { return Tolerance{bounds_[i]}; });
+      case Mode::relative:
+        return within([&](int64_t i) {
+          return Tolerance{std::max(c.max * c.scale, c.ulp_bound * ulp_of(expected_[i]))};
+        });
+      case Mode::max_relative:
+        return within([&](int64_t) {
+          return Tolerance{std::max(c.max * c.scale, c.ulp_bound * epsilon_ * magnitude_of(c.max))};
+        });
+      case Mode::reduce_product: {
+        const double growth = math::pow(1 + epsilon_ / 2, static_cast<double>(c.factors)) - 1;
+        return within([&](int64_t i) { return Tolerance{growth * magnitude_of(expected_[i])}; });
+      }
+      case Mode::dot_product: return dot_product();
+      case Mode::fp_special: return same_class();
+      default: fail("mode {} does not apply to {}", name_of(c.mode), name_of(result_.type()));
+    }
+  }
+
+ private:
+  // A subnormal value has the precision of the smallest normal one.
+  [[nodiscard]] double magnitude_of(double value) const {
+    return std::max(std::abs(value), format_.normal_min);
+  }
+
+  [[nodiscard]] double ulp_of(double value) const {
+    constexpr uint64_t kExponent = uint64_t{0x7ff} << 52;
+    if (!std::isfinite(value) || value == 0) return 0;
+    return epsilon_ * std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude_of(value)) & kExponent);
+  }
+
+  [[nodiscard]] double absolute_error(int64_t i) const {
+    const Criterion& c = criterion_;
+    const double magnitude = c.bound_as_magnitude ? bounds_[i] : expected_[i];
+    const double units = c.base_bound + (c.bound_as_magnitude ? 0 : bounds_[i]);
+    if (!std::isfinite(units) && magnitude == 0) return c.max_compare;
+    const double scale = std::max(magnitude_of(magnitude), c.lower_bound > 0 ? c.lower_bound / units : 0);
+    const auto bits = static_cast<int>(format_.fraction_bits / c.normal_divisor);
+    return std::max(std::ldexp(scale, -bits) * units, c.max_compare);
+  }
+
+  [[nodiscard]] bool accepts(double got, double expected, Tolerance tolerance) const {
+    if (std::isnan(expected)) return std::isnan(got);
+    if (!std::isfinite(tolerance.outward)) return true;
+    const double value = expected < 0 ? -got : got;
+    const auto overflowed = [&](double edge) {
+      return std::abs(edge) > format_.normal_max ? std::copysign(kInfinity, edge) : edge;
+    };
+    const double lowest = overflowed(std::abs(expected) - tolerance.inward);
+    const double highest = overflowed(std::abs(expected) + tolerance.outward);
+    const bool may_flush = element_size(result_.type()) > 1;
+    if (value == 0 && may_flush) return lowest < format_.normal_min;
+    // fp8e4m3 has no infinity to overflow to.
+    if (std::isnan(value)) return result_.type() == DType::fp8e4m3 && highest == kInfinity;
+    return value >= lowest && value <= highest;
+  }
+
+  [[nodiscard]] std::string both_values(int64_t i) const {
+    return text("got {}, expected {}", result_.text_at(i), expected_[i]);
+  }
+
+  template <class ToleranceAt>
+  [[nodiscard]] std::optional<Mismatch> within(const ToleranceAt& tolerance_at) const {
+    return scan(
+        result_,
+        [&](int64_t i) { return got_[i] == expected_[i] || accepts(got_[i], expected_[i], tolerance_at(i)); },
+        [&](int64_t i) {
+          const Tolerance allowed = tolerance_at(i);
+          const double bound = std::abs(got_[i]) < std::abs(expected_[i]) ? allowed.inward : allowed.outward;
+          return text("{}, error {:.6g}, bound {:.6g} by {}", both_values(i),
+                      std::abs(got_[i] - expected_[i]), bound, name_of(criterion_.mode));
+        });
+  }
+
+  [[nodiscard]] std::optional<Mismatch> same_class() const {
+    const auto alike = [&](int64_t i) {
+      const double got = got_[i];
+      const double expected = expected_[i];
+      if (std::isnan(got)) return std::isnan(expected) || std::isnan(bounds_[i]);
+      if (got == 0 && expected == 0) return true;
+      return !std::isnan(expected) && std::isinf(got) == std::isinf(expected) &&
+             std::signbit(got) == std::signbit(expected);
+    };
+    return scan(result_, alike, [&](int64_t i) {
+      return both_values(i) + ", which must agree in sign and in being finite, infinite or NaN";
+    });
+  }
+
+  // The error that one rounding of the sum's magnitude could make.
+  [[nodiscard]] double error_unit(int64_t i) const {
+    return std::max(bounds_[i] * epsilon_ / 2, format_.normal_min);
+  }
+
+  // In those units. It is 0 where the specification asks for no accuracy, and NaN where no bound would do.
+  [[nodiscard]] double dot_product_error(int64_t i, double abs_bound) const {
+    if (std::isnan(expected_[i])) return std::isnan(got_[i]) ? 0 : math::kNan;
+    const double reach = bounds_[i] * (1 + abs_bound * epsilon_ / 2);
+    if (std::isnan(reach) || reach >= format_.normal_max + ulp_of(format_.normal_max) / 2) return 0;
+    if (bounds_[i] == 0) return got_[i] == 0 && expected_[i] == 0 ? 0 : math::kNan;
+    return (got_[i] - expected_[i]) / error_unit(i);
+  }
+
+  [[nodiscard]] std::optional<Mismatch> dot_product() const {
+    const Criterion& c = criterion_;
+    const auto abs_bound = static_cast<double>(c.abs_bound > 0 ? c.abs_bound : 2 * c.ksb);
+    double sum = 0;
+    double sum_of_squares = 0;
+    const auto accumulate = [&](int64_t i) {
+      const double error = dot_product_error(i, abs_bound);
+      sum += error;
+      sum_of_squares += error * error;
+      return std::abs(error) <= abs_bound;
+    };
+    std::optional<Mismatch> mismatch = scan(result_, accumulate, [&](int64_t i) {
+      return text("{}, error {:.6g}, bound {:.6g} by DOT_PRODUCT", both_values(i),
+                  std::abs(got_[i] - expected_[i]), bounds_[i] == 0 ? 0 : abs_bound * error_unit(i));
+    });
+    if (mismatch) return mismatch;
+
+    const double variance = c.variance_bound > 0 ? c.variance_bound : 4 * 0.4 * static_cast<double>(c.ksb);
+    const double squares_bound = variance * static_cast<double>(result_.size());
+    const auto statistic = [](std::string_view what, double value, double bound) {
+      return Mismatch{
+          text("each element is within its bound, but the errors' {} is {:.6g}, bound {:.6g} by "
+               "DOT_PRODUCT, in units of one rounding",
+               what, value, bound)};
+    };
+    const bool unbiased_data = c.data_set >= 3 && c.data_set <= 5;
+    if (unbiased_data && std::abs(sum) > std::sqrt(10 * squares_bound))
+      return statistic("bias (their sum)", sum, std::sqrt(10 * squares_bound));
+    if (sum_of_squares > squares_bound)
+      return statistic("variance (their sum of squares)", sum_of_squares, squares_bound);
+    return std::nullopt;
+  }
+
+  const Criterion& criterion_;
+  const Tensor& result_;
+  FloatFormat format_;
+  double epsilon_;
+  std::vector<double> got_;
+  const double* expected_;
+  const double* bounds_;
+};
+
+void expect_reference(std::string_view what, const Tensor& tensor, const Tensor& wanted) {
+  if (!tensor.has_value()) fail("there is no {} tensor, and the mode needs one", what);
+  if (!same_type_and_shape(tensor, wanted))
+    fail("the {} tensor is {}, and must be {}", what, describe(tensor), describe(wanted));
+}
+
+}  // namespace
+
+std::optional<Mismatch> compare(const Criterion& criterion, const Reference& reference,
+                                const Tensor& result) {
+  const Tensor declared(criterion.type, criterion.shape.value_or(reference.values.shape()));
+  const Tensor precise(is_float(declared.type()) ? DType::fp64 : declared.type(), declared.shape());
+  expect_reference("reference", reference.values, precise);
+  if (criterion.needs_bounds()) expect_reference("bounds", reference.bounds, precise);
+  if (!same_type_and_shape(result, declared))
+    return Mismatch{text("got {}, expected {}", describe(result), describe(declared))};
+
+  if (is_float(declared.type())) return FloatComparison(criterion, reference, result).run();
+  if (criterion.mode != Mode::exact && criterion.mode != Mode::rescale_inexact)
+    fail("mode {} does not apply to {}", name_of(criterion.mode), name_of(declared.type()));
+  return compare_integers(criterion, reference, result);
+}
+
+}  // namespace tosakit::verif
