@@ -1,0 +1,1 @@
+tosakit_library(verif_data PUBLIC tosakit::graph PRIVATE tosakit::kernels)
