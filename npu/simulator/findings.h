@@ -66,6 +66,7 @@ class Notes {
   void add(Unsettled kind, const Step& step, std::string_view detail = {});
 
   [[nodiscard]] bool has(Unsettled kind) const { return lines_.contains(kind); }
+  [[nodiscard]] size_t size() const { return lines_.size(); }
   // Each names the command, the behaviour and what the simulator did.
   [[nodiscard]] std::vector<std::string> lines() const;
 

@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "core/shape.h"
+#include "npu/isa/curves.h"
 #include "npu/isa/scale_record.h"
 #include "npu/isa/shram.h"
-#include "npu/simulator/curves.h"
 
 namespace tosakit::npu {
 namespace {

@@ -1,4 +1,4 @@
-#include "npu/simulator/curves.h"
+#include "npu/isa/curves.h"
 
 #include <cstdlib>
 
