@@ -43,6 +43,27 @@ void check_dimensions(Checker& spec, const OperandDecl& declared, const Operand&
   spec.level_check("a tensor's number of elements", count, max_count, Rule::max_log2_size);
 }
 
+// Whether the 1.1 draft may have added these types, all of them 1.0's, to the operator.
+bool may_be_in_draft(const Checker& spec) {
+  const auto all_are = [&](std::initializer_list<DType> types) {
+    const auto listed = [&](const Operand& operand) { return std::ranges::count(types, operand.type) != 0; };
+    return listed(spec.inputs[0]) && listed(spec.outputs[0]);
+  };
+  using enum DType;
+  switch (spec.op) {
+    case Op::conv2d:
+    case Op::conv3d:
+    case Op::depthwise_conv2d:
+    case Op::transpose_conv2d:
+    case Op::matmul: return all_are({fp8e4m3, fp8e5m2, fp16, bf16, fp32}) && is_float(spec.inputs[1].type);
+    case Op::gather:
+    case Op::scatter: return all_are({boolean});
+    case Op::resize: return all_are({fp8e4m3}) || all_are({fp8e5m2});
+    case Op::cast: return all_are({boolean, fp32}) && spec.inputs[0].type != spec.outputs[0].type;
+    default: return false;
+  }
+}
+
 [[noreturn]] void reject_types(const Checker& spec, const OpDecl& decl) {
   std::vector<std::string> found;
   for (size_t i = 0; i < spec.inputs.size(); ++i) {
@@ -52,6 +73,10 @@ void check_dimensions(Checker& spec, const OperandDecl& declared, const Operand&
     found.push_back(text("acc_type is {}", name_of(spec.attributes.acc_type)));
   for (size_t i = 0; i < spec.outputs.size(); ++i) {
     found.push_back(text("{} is {}", decl.output(i)->name, name_of(spec.outputs[i].type)));
+  }
+  if (spec.context.version.minor > 0 && may_be_in_draft(spec)) {
+    fail("the graph is TOSA {}, and this release has only 1.0's types for {}: {}",
+         to_string(spec.context.version), decl.name, join(found));
   }
   const std::string permitted = join(decl.type_rows, ", ", [&](const TypeRow& row) {
     if (decl.type_columns.size() == 1) return std::string(name_of(row.types[0]));

@@ -34,6 +34,7 @@ struct CheckContext {
   int64_t nesting_depth = 0;
   // The inputs and outputs of the block with a given name. Only control flow needs it.
   std::function<Signature(std::string_view)> block_signature;
+  SpecVersion version;  // The graph's.
 };
 
 // Applies every rule that does not need the values of ordinary inputs, and returns the operator's type

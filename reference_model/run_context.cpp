@@ -7,7 +7,7 @@
 namespace tosakit {
 
 RunContext::RunContext(const Graph& graph, RunOptions chosen)
-    : options(std::move(chosen)), pool(options.threads), index(graph) {
+    : options(std::move(chosen)), version(graph.version), pool(options.threads), index(graph) {
   if (options.target != best_target() && std::ranges::count(supported_targets(), options.target) == 0) {
     fail("this CPU cannot run the {} kernels", name_of(options.target));
   }

@@ -33,6 +33,7 @@ class RunContext {
   void reset_variables();
 
   const RunOptions options;
+  const SpecVersion version;
   ThreadPool pool;
   GraphIndex index;
   uint64_t loop_iterations = 0;                    // In this run.

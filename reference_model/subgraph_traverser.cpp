@@ -14,7 +14,7 @@ SubgraphTraverser::SubgraphTraverser(RunContext& context, std::string_view block
       parent_(parent),
       checks_{context.options.level, context.options.features,
               parent != nullptr ? parent->checks_.nesting_depth + 1 : 0,
-              [this](std::string_view name) { return nested_signature(name); }},
+              [this](std::string_view name) { return nested_signature(name); }, context.version},
       slots_(block_.tensors.size()) {
   at_operator(block_, {}, [&] {
     order(link());

@@ -295,6 +295,17 @@ TEST_CASE("RESCALE") {
                   }}});
 }
 
+TEST_CASE("types that the 1.1 draft adds are illegal in 1.0, and unsupported in 1.1") {
+  const auto status = [](DType from, int minor) {
+    Graph graph = OneOperator{Op::cast, {ones(from, {1})}, {{boolean, {1}}}}.graph();
+    graph.version.minor = minor;
+    return ModelRunner::load(graph).verdict().status;
+  };
+  CHECK(status(fp32, 0) == Status::error);
+  CHECK(status(fp32, 1) == Status::failure);
+  CHECK(status(fp16, 1) == Status::error);
+}
+
 TEST_CASE("profiles and extensions") {
   OneOperator op = rescale(row(int32, {1}), int8, 1 << 30, 30);
   CHECK(outcome(op.run({.features = feature::kProInt})) == "valid");
