@@ -160,24 +160,24 @@ std::vector<Tensor> read_case_inputs(const ModelRunner& runner, const TestCase& 
   return inputs;
 }
 
-Verdict run_case(const TestCase& test, const CaseOptions& options) {
+Verdict run_case(const TestCase& test, const CaseOptions& options, std::optional<ModelRunner>& runner) {
   return verdict_of([&] {
     const auto graph = std::make_shared<const Graph>(
         TosaSerializationHandler::load_file(test.graph, FileAccess::map).value());
     RunOptions run = options.run;
     const bool with_bounds = test.bounds_file_required && run.precision == Precision::precise;
     if (with_bounds) run.precision = Precision::reference;
-    ModelRunner runner = ModelRunner::load(graph, run).value();
-    if (options.last_stage == CaseStage::validate) return runner.validate_all_blocks().throw_unless_ok();
+    runner = ModelRunner::load(graph, run).value();
+    if (options.last_stage == CaseStage::validate) return runner->validate_all_blocks().throw_unless_ok();
 
     ResultFiles results;
-    run_pass(runner, test, options, "", results);
+    run_pass(*runner, test, options, "", results);
     if (options.last_stage < CaseStage::write_outputs) return;
-    add_variables(runner, test, results);
+    add_variables(*runner, test, results);
     if (with_bounds) {
       run.precision = Precision::bounds;
       runner = ModelRunner::load(graph, run).value();
-      run_pass(runner, test, options, "bounds_", results);
+      run_pass(*runner, test, options, "bounds_", results);
     }
     results.write();
   });

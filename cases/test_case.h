@@ -49,7 +49,8 @@ struct CaseOptions {
   bool load_variables = false;  // From their files, not from the graph.
 };
 
-// What tosa_reference_model does. No file is written unless the verdict is valid.
-Verdict run_case(const TestCase& test, const CaseOptions& options);
+// What tosa_reference_model does. No file is written unless the verdict is valid. The runner is left in
+// `runner`, so that a program that is about to end need not take it apart.
+Verdict run_case(const TestCase& test, const CaseOptions& options, std::optional<ModelRunner>& runner);
 
 }  // namespace tosakit

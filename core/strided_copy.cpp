@@ -37,14 +37,16 @@ void copy_line(const T* source, T* target, CopyAxis line) {
 
 // Transposes four rows of four words at a time. Returns how many elements of each row it copied.
 int64_t transpose_four_rows(const uint32_t* source, uint32_t* target, int64_t target_step, CopyAxis line) {
-  using Four = uint32_t __attribute__((vector_size(16), aligned(4), may_alias));
+  using Four = uint32_t __attribute__((vector_size(16)));
   int64_t done = 0;
   for (; done + 4 <= line.count; done += 4) {
-    const auto in = [&](int i) -> Four {
-      return *reinterpret_cast<const Four*>(source + (done + i) * line.source_step);
+    const auto in = [&](int i) {
+      Four value;
+      std::memcpy(&value, source + (done + i) * line.source_step, sizeof(value));
+      return value;
     };
     const auto out = [&](int i, Four value) {
-      *reinterpret_cast<Four*>(target + i * target_step + done) = value;
+      std::memcpy(target + i * target_step + done, &value, sizeof(value));
     };
     const Four low[] = {__builtin_shufflevector(in(0), in(1), 0, 4, 1, 5),
                         __builtin_shufflevector(in(2), in(3), 0, 4, 1, 5)};

@@ -9,6 +9,8 @@ namespace {
 
 using Names = std::vector<std::string_view>;
 
+uint32_t hash_of(std::string_view name) { return static_cast<uint32_t>(std::hash<std::string_view>{}(name)); }
+
 // Adds to a sorted set, and says whether it grew.
 bool absorb(Names& set, Names added) {
   std::ranges::sort(added);
@@ -49,22 +51,26 @@ BlockIndex::BlockIndex(const Block& block)
     : block_(block), buckets_(std::bit_ceil(2 * block.tensors.size() + 1)) {
   for (size_t position = 0; position < block.tensors.size(); ++position) {
     const std::string& name = block.tensors[position].name;
-    uint32_t& bucket = buckets_[bucket_of(name)];
-    if (bucket != 0) violate(Rule::duplicate_name, "block '{}' declares tensor '{}' twice", block.name, name);
-    bucket = static_cast<uint32_t>(position + 1);
+    const uint32_t hash = hash_of(name);
+    Bucket& bucket = buckets_[bucket_of(name, hash)];
+    if (bucket.count != 0)
+      violate(Rule::duplicate_name, "block '{}' declares tensor '{}' twice", block.name, name);
+    bucket = {hash, static_cast<uint32_t>(position + 1)};
   }
 }
 
-size_t BlockIndex::bucket_of(std::string_view name) const {
-  for (size_t probe = std::hash<std::string_view>{}(name);; ++probe) {
-    const size_t bucket = probe & (buckets_.size() - 1);
-    if (buckets_[bucket] == 0 || block_.tensors[buckets_[bucket] - 1].name == name) return bucket;
+size_t BlockIndex::bucket_of(std::string_view name, uint32_t hash) const {
+  for (size_t probe = hash;; ++probe) {
+    const size_t at = probe & (buckets_.size() - 1);
+    const Bucket bucket = buckets_[at];
+    if (bucket.count == 0 || (bucket.hash == hash && block_.tensors[bucket.count - 1].name == name))
+      return at;
   }
 }
 
 std::optional<size_t> BlockIndex::find(std::string_view name) const {
-  const uint32_t bucket = buckets_[bucket_of(name)];
-  return bucket == 0 ? std::nullopt : std::optional<size_t>(bucket - 1);
+  const uint32_t count = buckets_[bucket_of(name, hash_of(name))].count;
+  return count == 0 ? std::nullopt : std::optional<size_t>(count - 1);
 }
 
 GraphIndex::GraphIndex(const Graph& graph) {

@@ -20,11 +20,16 @@ class BlockIndex {
   [[nodiscard]] std::optional<size_t> find(std::string_view name) const;
 
  private:
-  [[nodiscard]] size_t bucket_of(std::string_view name) const;
+  struct Bucket {
+    uint32_t hash = 0;
+    uint32_t count = 0;  // The position plus one.
+  };
+
+  [[nodiscard]] size_t bucket_of(std::string_view name, uint32_t hash) const;
 
   const Block& block_;
-  // Open addressing over positions plus one: a node for each name would be most of a large graph's load time.
-  std::vector<uint32_t> buckets_;
+  // Open addressing: a node for each name would be most of a large graph's load time.
+  std::vector<Bucket> buckets_;
 };
 
 // What running a block, and the blocks that it runs, can touch outside them.

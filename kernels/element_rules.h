@@ -82,7 +82,7 @@ struct IntDiv {
     spec.require(b != 0, Rule::division_by_zero);
     spec.require(!overflows, Rule::integer_overflow);
     // A double's quotient truncates to the exact one, and vectors can divide doubles.
-    return static_cast<int32_t>(static_cast<double>(a) / ((b == 0) | overflows ? 1 : b));
+    return static_cast<int32_t>(static_cast<double>(a) / (((b == 0) | overflows) ? 1 : b));
   }
 };
 
@@ -200,8 +200,9 @@ struct Transcendental {
 struct Pow {
   template <class T>
   T operator()(Params, auto& spec, T base, T power) const {
-    spec.require((base >= 0) & ((base > 0) | (power > 0)) & is_finite(base) & is_finite(power),
-                 Rule::pow_domain);
+    spec.require((base >= 0) & ((base > 0) | (power > 0)), Rule::pow_domain);
+    spec.require(is_finite(base), Rule::pow_domain);
+    spec.require(is_finite(power), Rule::pow_domain);
     return static_cast<T>(math::pow(base, power));
   }
 };

@@ -119,7 +119,8 @@ Verdict run(Arguments& arguments, bool only_argument) {
   if (!arguments.custom_op_library.empty())
     options.run.custom_ops.load_library(arguments.custom_op_library).throw_unless_ok();
   attach_log(options.run, arguments.log, open_log(arguments.log_file)).throw_unless_ok();
-  return run_case(open_case(arguments.source).value(), options);
+  static auto* const never_freed = new std::optional<ModelRunner>();
+  return run_case(open_case(arguments.source).value(), options, *never_freed);
 }
 
 }  // namespace
