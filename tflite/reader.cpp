@@ -3,47 +3,10 @@
 #include <algorithm>
 
 #include "core/verdict.h"
+#include "tflite/fields.h"
 
 namespace tosakit::tflite {
 namespace {
-
-constexpr const char* kIdentifier = "TFL3";
-constexpr uint32_t kSchemaVersion = 3;
-
-// The positions of the fields that are read, table by table.
-namespace model_field {
-enum : uint8_t { version, operator_codes, subgraphs, description, buffers, metadata = 6 };
-}
-namespace code_field {
-enum : uint8_t { short_code, custom_code, version, code };
-}
-namespace subgraph_field {
-enum : uint8_t { tensors, inputs, outputs, operators, name };
-}
-namespace tensor_field {
-enum : uint8_t { shape, type, buffer, name, quantization, is_variable, sparsity, signature, external = 10 };
-}
-namespace quantization_field {
-enum : uint8_t { scales = 2, zero_points, details_type, axis = 6 };
-}
-namespace operator_field {
-enum : uint8_t {
-  code_index,
-  inputs,
-  outputs,
-  options_type,
-  options,
-  custom_options,
-  intermediates = 8,
-  custom_options_offset,
-};
-}
-namespace buffer_field {
-enum : uint8_t { data, offset };
-}
-namespace metadata_field {
-enum : uint8_t { name, buffer };
-}
 
 Shape read_shape(const FlatTable& table, size_t field) {
   const std::vector<int32_t> dimensions = table.vector<int32_t>(field);
@@ -124,7 +87,10 @@ class Reader {
     }
 
     // Some writers mark a dynamic batch in the shape itself.
-    if (!tensor.shape.empty() && tensor.shape[0] == -1) tensor.shape[0] = 1;
+    if (!tensor.shape.empty() && tensor.shape[0] == -1) {
+      tensor.shape_signature = tensor.shape;
+      tensor.shape[0] = 1;
+    }
     if (std::ranges::any_of(tensor.shape, [](int64_t length) { return length < 0; })) {
       fail("its shape {} has a negative dimension", to_string(tensor.shape));
     }

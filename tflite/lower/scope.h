@@ -1,0 +1,79 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "tflite/lower/emitter.h"
+#include "tflite/lower/variables.h"
+#include "tflite/lowering.h"
+
+namespace tosakit::tflite {
+
+// What a tensor of the model has become: a value, or the handle of a resource variable.
+struct Binding {
+  std::optional<Value> value;
+  std::string resource;
+};
+
+// What all the blocks of a model share while they are written.
+struct Translation {
+  const Model& model;
+  Release release;
+  Lowered result;
+  Variables variables;
+  std::unordered_set<std::string> names;
+  std::map<std::string, std::string> variable_names;
+  size_t nested_blocks = 0;
+
+  // Makes a name unique in the graph.
+  std::string claim_name(const std::string& wanted);
+  // The name of the variable that `key` identifies, made from `wanted` the first time.
+  const std::string& variable_name(const std::string& key, const std::string& wanted);
+};
+
+// Lowers one subgraph to one block.
+class Scope {
+ public:
+  // A nested block's name, and its outputs, which belong to no emitter any more.
+  struct Callee {
+    std::string block;
+    std::vector<Binding> outputs;
+  };
+
+  Scope(Translation& translation, int32_t subgraph, std::string block_name);
+
+  void lower_main(const std::vector<Shape>& input_shapes);
+  // Lowers another subgraph to a new block, whose inputs are the values among `arguments`.
+  Callee call(int32_t subgraph, const std::vector<Binding>& arguments);
+
+  [[nodiscard]] Translation& translation() const { return translation_; }
+  [[nodiscard]] Emitter& emitter() { return emitter_; }
+  [[nodiscard]] int32_t index() const { return index_; }
+  [[nodiscard]] const TensorInfo& info(int32_t tensor) const { return subgraph_.tensors[tensor]; }
+
+  [[nodiscard]] bool has_value(int32_t tensor) const;
+  Binding read(int32_t tensor);
+  // Sets a tensor that is marked as a variable.
+  void write_state(int32_t tensor, const Value& value);
+
+ private:
+  const std::string& name_of_tensor(int32_t tensor);
+  std::string state_name(int32_t tensor);
+  void bind(int32_t tensor, Binding binding, int32_t producer);
+  void lower_operators();
+  std::vector<Binding> lower_as_custom(int32_t position, std::string reason);
+  [[nodiscard]] LoweredTensor record(int32_t tensor, const Value& value, std::string name,
+                                     int32_t producer = -1) const;
+
+  Translation& translation_;
+  int32_t index_;
+  const Subgraph& subgraph_;
+  Emitter emitter_;
+  std::vector<std::optional<Binding>> bindings_;
+  std::vector<std::string> names_;
+  const Scope* caller_ = nullptr;
+};
+
+// A constant's elements in its lowered type. int64 becomes `wide_type`, and must fit.
+Tensor constant_tensor(const TensorInfo& info, DType wide_type = DType::int32);
+
+}  // namespace tosakit::tflite

@@ -1,0 +1,207 @@
+// Arithmetic on two or more tensors.
+#include <bit>
+#include <cmath>
+
+#include "tflite/lower/float_math.h"
+#include "tflite/lower/lookup.h"
+#include "tflite/lower/node.h"
+
+namespace tosakit::tflite {
+namespace {
+
+enum : uint8_t { kActivation, kPowerOfTwoScales };
+
+struct Pair {
+  explicit Pair(const Node& node) : a(node.input(0)), b(node.input(1)) { node.expect_type(1, node.type(0)); }
+
+  Value a;
+  Value b;
+};
+
+// Narrow integers with no scale are plain numbers, and wrap.
+bool is_scaled(const Node& node) {
+  return node.is_quantized() || node.type() == Type::int8 || node.type() == Type::uint8;
+}
+
+Value on_numbers(const Node& node, FunctionRef<Value(const Value&, const Value&)> operation) {
+  const auto [a, b] = Pair(node);
+  if (is_float(a.type)) return operation(a, b);
+  return narrowed(operation(widened(a, node.type()), widened(b, node.type())), node.type());
+}
+
+Value to_output(const Node& node, const Value& x, double factor, int64_t bound) {
+  const Affine out = node.output_affine();
+  return rescale(
+      x, {.scales = {scale_of(factor)}, .type = out.type, .output_zp = out.zero_point, .bound = bound});
+}
+
+// Twice the larger of the inputs' scales.
+double common_scale(const Node& node) {
+  return 2 * std::max(node.input_affine(0).scale, node.input_affine(1).scale);
+}
+
+// An input in the common scale, with `extra_bits` of fraction.
+Value aligned(const Node& node, size_t index, int extra_bits) {
+  const Affine in = node.input_affine(index);
+  const Scale scale = scale_of(in.scale / common_scale(node));
+  const auto shifted = [&](int bits) { return folded(shifted_up(node.input(index), in.zero_point, bits)); };
+  if (scale.multiplier == 1 << 30 && scale.shift == 31) return shifted(extra_bits - 1);
+  return folded(rescale(shifted(extra_bits), {.scales = {scale}, .bound = (1 << 30) - 1}));
+}
+
+// int16 tensors whose scales are all powers of two may ask for a plain shift of one input.
+std::optional<Value> sum_by_shifting(const Node& node, Op op) {
+  if (node.type() != Type::int16 || !node.op().options || !node.option(kPowerOfTwoScales, true)) return {};
+  const std::optional<int> out = exponent_of(node.output_affine().scale);
+  std::vector<Value> terms;
+  for (const size_t index : {0, 1}) {
+    const std::optional<int> in = exponent_of(node.input_affine(index).scale);
+    if (!in || !out || *in > *out) return {};
+    terms.push_back(shift_away(cast(node.input(index), DType::int32), std::min(*out - *in, 31)));
+  }
+  return saturated(binary(op, terms[0], terms[1]), DType::int16);
+}
+
+Value scaled_sum(const Node& node, Op op) {
+  node.expect_type(1, node.type());
+  if (std::optional<Value> sum = sum_by_shifting(node, op)) return *sum;
+  const int extra_bits = node.type() == Type::int16 ? 15 : 20;
+  const double factor = common_scale(node) / std::ldexp(node.output_affine().scale, extra_bits);
+  return to_output(node, binary(op, aligned(node, 0, extra_bits), aligned(node, 1, extra_bits)), factor,
+                   1 << 30);
+}
+
+// The fused activation of plain integers applies before they wrap.
+template <Op kOp>
+void add_or_sub(Node& node) {
+  const auto plain = [&](const Value& a, const Value& b) {
+    return node.activated(binary(kOp, a, b), kActivation);
+  };
+  node.set_output(is_scaled(node) ? node.activated(scaled_sum(node, kOp), kActivation)
+                                  : on_numbers(node, plain));
+}
+
+void mul(Node& node) {
+  if (!is_scaled(node)) {
+    return node.set_output(on_numbers(node, [&](const Value& a, const Value& b) {
+      return node.activated(multiply_as(node.type(), a, b), kActivation);
+    }));
+  }
+  const auto [a, b] = Pair(node);
+  const Affine first = node.input_affine(0);
+  const Affine second = node.input_affine(1);
+  const Value products = first.zero_point == 0 && second.zero_point == 0
+                             ? a * b
+                             : centered(a, first.zero_point) * folded(centered(b, second.zero_point));
+  const Value y = to_output(node, products, node.over_output_scale(first.scale, second.scale),
+                            a.type == DType::int8 ? 1 << 16 : 1 << 30);
+  node.set_output(node.activated(y, kActivation));
+}
+
+// TFLite multiplies by a fixed-point reciprocal, keeping as many bits of the dividend as it can.
+int64_t scaled_quotient(int64_t dividend, int64_t divisor, Scale scale) {
+  constexpr FixedPoint kWide(32);
+  if (divisor < 0) return scaled_quotient(-dividend, -divisor, scale);
+  if (dividend == 0 || divisor == 0) return dividend * 256;
+  const int zeros = std::countl_zero(static_cast<uint32_t>(divisor));
+  const int headroom = std::countl_zero(static_cast<uint32_t>(dividend < 0 ? ~dividend : dividend)) - 1;
+  const int64_t inverse = kWide.inverse_of_one_plus((divisor << zeros) & INT32_MAX);
+  const int64_t quotient = kWide.product(dividend * (int64_t{1} << headroom), inverse);
+  const int shift = std::clamp(scale.shift + headroom - zeros, 0, 62);
+  return shift_away(kWide.product(quotient, scale.multiplier), shift);
+}
+
+// By a table of all 65536 pairs of operands.
+Value scaled_division(const Node& node) {
+  const auto [a, b] = Pair(node);
+  const Affine first = node.input_affine(0);
+  const Affine second = node.input_affine(1);
+  const Affine out = node.output_affine();
+  const Scale scale = scale_of(first.scale / (second.scale * out.scale));
+  Tensor table = Tensor::uninitialized(DType::int8, {256 * 256});
+  for (int64_t pair = 0; pair < table.size(); ++pair) {
+    const int64_t quotient = scaled_quotient(pair / 256 + INT8_MIN - first.zero_point,
+                                             pair % 256 + INT8_MIN - second.zero_point, scale);
+    table.set_integer(pair, std::clamp<int64_t>(quotient + out.zero_point, INT8_MIN, INT8_MAX));
+  }
+  return gather(node.emitter().constant(table), 0, (centered(a, INT8_MIN) << 8) + centered(b, INT8_MIN));
+}
+
+void div(Node& node) {
+  const auto plain = [](const Value& a, const Value& b) {
+    return is_float(a.type) ? divide(a, b) : binary(Op::intdiv, a, b);
+  };
+  node.set_output(
+      node.activated(is_scaled(node) ? scaled_division(node) : on_numbers(node, plain), kActivation));
+}
+
+// Whether a remainder that has the dividend's sign is on the other side of zero from the divisor.
+Value opposes(const Value& left, const Value& divisor) { return select(divisor<0, left> 0, left < 0); }
+
+void floor_div(Node& node) {
+  node.set_output(on_numbers(node, [](const Value& a, const Value& b) {
+    if (is_float(a.type)) return unary(Op::floor, divide(a, b));
+    const Value quotient = binary(Op::intdiv, a, b);
+    return quotient - cast(opposes(a - quotient * b, b), a.type);
+  }));
+}
+
+void floor_mod(Node& node) {
+  node.set_output(on_numbers(node, [](const Value& a, const Value& b) {
+    const Value left = is_float(a.type) ? remainder(a, b) : a - binary(Op::intdiv, a, b) * b;
+    return left + select(opposes(left, b), b, 0);
+  }));
+}
+
+void squared_difference(Node& node) {
+  if (!is_scaled(node)) {
+    const auto [a, b] = Pair(node);
+    const Value difference = a - b;
+    return node.set_output(difference * difference);
+  }
+  constexpr int kExtraBits = 7;
+  node.expect_type(1, node.type());
+  const Value difference = aligned(node, 0, kExtraBits) - aligned(node, 1, kExtraBits);
+  const double scale = common_scale(node);
+  const double factor = scale * scale / std::ldexp(node.output_affine().scale, 2 * kExtraBits);
+  node.set_output(to_output(node, difference * difference, factor, 1 << 30));
+}
+
+// TFLite compares the stored numbers, whatever their quantization.
+template <Op kOp>
+void extreme(Node& node) {
+  const auto [a, b] = Pair(node);
+  const DType wide = is_float(a.type) ? a.type : DType::int32;
+  node.set_output(cast(binary(kOp, cast(a, wide), cast(b, wide)), a.type));
+}
+
+void pow(Node& node) {
+  const auto [a, b] = Pair(node);
+  node.set_output(power(a, b));
+}
+
+void add_n(Node& node) {
+  Value sum = node.input();
+  for (size_t index = 1; index < node.input_count(); ++index) sum = sum + node.input(index);
+  node.set_output(sum);
+}
+
+constexpr OperatorRule kRules[] = {
+    {"ADD", add_or_sub<Op::add>, kNumbers},
+    {"ADD_N", add_n, kFloat | kWideIntegers},
+    {"DIV", div, kNumbers & ~kInt16},
+    {"FLOOR_DIV", floor_div, kNumbers},
+    {"FLOOR_MOD", floor_mod, kNumbers},
+    {"MAXIMUM", extreme<Op::maximum>, kNumbers},
+    {"MINIMUM", extreme<Op::minimum>, kNumbers},
+    {"MUL", mul, kNumbers},
+    {"POW", pow, kFloat},
+    {"SQUARED_DIFFERENCE", squared_difference, kFloat | kInt8 | kInt32},
+    {"SUB", add_or_sub<Op::sub>, kNumbers},
+};
+
+}  // namespace
+
+OperatorRules arithmetic_rules() { return kRules; }
+
+}  // namespace tosakit::tflite

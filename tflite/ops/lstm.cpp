@@ -1,0 +1,244 @@
+// UNIDIRECTIONAL_SEQUENCE_LSTM, unrolled over time.
+#include <cmath>
+
+#include "tflite/lower/dot_product.h"
+#include "tflite/lower/float_math.h"
+#include "tflite/lower/lookup.h"
+
+namespace tosakit::tflite {
+namespace {
+
+enum Gate : uint8_t { input_gate, forget_gate, cell_gate, output_gate };
+
+// Where the operands begin. Most come one for each gate.
+enum : uint8_t {
+  kInputWeights = 1,
+  kRecurrentWeights = 5,
+  kPeepholes = 9,  // The cell gate has none.
+  kBiases = 12,
+  kProjection = 16,
+  kProjectionBias,
+  kOutputState,
+  kCellState,
+  kNormalisation,
+};
+enum : uint8_t { kActivation, kCellClip, kProjectionClip, kTimeMajor, kDiagonal = 5 };
+
+constexpr int64_t kMostSteps = 4096;
+
+// The arithmetic of one time step. Every tensor is [time, 1, batch, units].
+class Cell {
+ public:
+  explicit Cell(const Node& node) : node_(node) {}
+  virtual ~Cell() = default;
+  Cell(const Cell&) = delete;
+  Cell& operator=(const Cell&) = delete;
+
+  // The input's share of a gate, for all time steps at once.
+  [[nodiscard]] virtual Value from_input(Gate gate, const Value& x) const = 0;
+  [[nodiscard]] virtual Value gate(Gate gate, const Value& share, const Value& output,
+                                   const Value& cell) const = 0;
+  // `admit` is absent if the input gate is one minus the forget gate.
+  [[nodiscard]] virtual Value next_cell(const Value& cell, const Value& keep,
+                                        const std::optional<Value>& admit, const Value& candidate) const = 0;
+  [[nodiscard]] virtual Value next_output(const Value& cell, const Value& open) const = 0;
+
+ protected:
+  [[nodiscard]] std::optional<Value> optional_input(size_t index) const {
+    return node_.has_input(index) ? std::optional(node_.input(index)) : std::nullopt;
+  }
+  [[nodiscard]] std::optional<size_t> peephole(Gate gate) const {
+    const size_t index = size_t{kPeepholes} + std::min(gate, cell_gate);
+    return gate != cell_gate && node_.has_input(index) ? std::optional(index) : std::nullopt;
+  }
+  [[nodiscard]] bool is_normalised() const { return node_.has_input(size_t{kNormalisation} + forget_gate); }
+
+  const Node& node_;
+};
+
+class FloatCell : public Cell {
+ public:
+  using Cell::Cell;
+
+  [[nodiscard]] Value from_input(Gate gate, const Value& x) const override {
+    return dense(x, weights(size_t{kInputWeights} + gate), is_normalised() ? std::nullopt : bias(gate));
+  }
+
+  [[nodiscard]] Value gate(Gate gate, const Value& share, const Value& output,
+                           const Value& cell) const override {
+    Value sum = share + dense(output, weights(size_t{kRecurrentWeights} + gate), {});
+    if (const auto index = peephole(gate)) sum = sum + node_.input(*index) * cell;
+    if (is_normalised()) {
+      const double inverse_count = 1.0 / static_cast<double>(sum.dim(-1));
+      const Value centred = sum - reduce(Op::reduce_sum, sum, -1) * inverse_count;
+      const Value variance = reduce(Op::reduce_sum, centred * centred, -1) * inverse_count;
+      sum = centred * unary(Op::rsqrt, variance + 1e-8) * node_.input(size_t{kNormalisation} + gate) +
+            node_.input(size_t{kBiases} + gate);
+    }
+    return gate == cell_gate ? activated(sum) : unary(Op::sigmoid, sum);
+  }
+
+  [[nodiscard]] Value next_cell(const Value& cell, const Value& keep, const std::optional<Value>& admit,
+                                const Value& candidate) const override {
+    return clipped(cell * keep + (admit ? *admit : 1 - keep) * candidate, kCellClip);
+  }
+
+  [[nodiscard]] Value next_output(const Value& cell, const Value& open) const override {
+    Value hidden = open * activated(cell);
+    if (!node_.has_input(kProjection)) return hidden;
+    return clipped(dense(hidden, weights(kProjection), optional_input(kProjectionBias)), kProjectionClip);
+  }
+
+ private:
+  [[nodiscard]] Value weights(size_t index) const {
+    node_.expect_type(index, Type::float32);
+    return node_.input(index);
+  }
+  [[nodiscard]] std::optional<Value> bias(Gate gate) const { return optional_input(size_t{kBiases} + gate); }
+  [[nodiscard]] Value activated(const Value& x) const {
+    return node_.option<Activation>(kActivation) == Activation::tanh ? unary(Op::tanh, x)
+                                                                     : node_.activated(x, kActivation);
+  }
+  [[nodiscard]] Value clipped(const Value& x, size_t field) const {
+    const auto limit = node_.option<float>(field);
+    return limit > 0 ? clamp(x, -limit, limit) : x;
+  }
+};
+
+// int8 inputs, weights and outputs. Gates are 16-bit, with 3 integer bits before their function and none
+// after, and the cell's scale is a power of two. All of those are held as int32.
+class IntegerCell : public Cell {
+ public:
+  explicit IntegerCell(const Node& node) : Cell(node), state_(node.input_affine(kOutputState)) {
+    if (is_normalised()) fail("it has no lowering for int8 with layer normalisation");
+    const Ints& intermediates = node.op().intermediates;
+    if (intermediates.size() != 5 || intermediates[4] == kNoTensor)
+      fail("it lacks its 5 intermediate tensors");
+    hidden_ = Node::affine_of(node.scope().info(intermediates[4]));
+    node.expect_type(kOutputState, Type::int8);
+    node.expect_type(kCellState, Type::int16);
+    const float scale = node.input_affine(kCellState).scale;
+    cell_exponent_ = exponent_of(scale).value_or(0);
+    if (cell_exponent_ < -15 || cell_exponent_ > -9)
+      fail("its cell's scale, {}, is not one of 2^-15 to 2^-9", scale);
+  }
+
+  [[nodiscard]] Value from_input(Gate gate, const Value& x) const override {
+    return to_int16(weighted(x, node_.input_affine(0), size_t{kInputWeights} + gate,
+                             optional_input(size_t{kBiases} + gate), kGateScale));
+  }
+
+  [[nodiscard]] Value gate(Gate gate, const Value& share, const Value& output,
+                           const Value& cell) const override {
+    Value sum = to_int16(share + weighted(output, state_, size_t{kRecurrentWeights} + gate, {}, kGateScale));
+    if (const auto index = peephole(gate)) {
+      const float factor = std::ldexp(node_.input_affine(*index).scale, cell_exponent_) / kGateScale;
+      const Value products = cast(node_.input(*index), DType::int32) * cast(cell, DType::int32);
+      sum = to_int16(sum + rescale(products, {.scales = {scale_of(factor)}}));
+    }
+    return squashed(sum, gate == cell_gate, 3);
+  }
+
+  [[nodiscard]] Value next_cell(const Value& cell, const Value& keep, const std::optional<Value>& admit,
+                                const Value& candidate) const override {
+    const Value kept = shift_away(keep * cast(cell, DType::int32), 15);
+    const Value added = shift_away((admit ? *admit : INT16_MAX - keep) * candidate, 30 + cell_exponent_);
+    return clipped(saturated(kept + added, DType::int16), kCellClip, node_.input_affine(kCellState).scale);
+  }
+
+  [[nodiscard]] Value next_output(const Value& cell, const Value& open) const override {
+    const Value products = open * squashed(cast(cell, DType::int32), true, 15 + cell_exponent_);
+    const bool projects = node_.has_input(kProjection);
+    Affine hidden = hidden_;
+    hidden.zero_point *= projects ? -1 : 1;
+    const Value y = rescale(products, {.scales = {scale_of(static_cast<float>(0x1p-30 / hidden.scale))},
+                                       .type = DType::int8,
+                                       .output_zp = hidden.zero_point,
+                                       .bound = 1 << 30});
+    if (!projects) return y;
+    const Value projected = weighted(y, hidden, kProjection, optional_input(kProjectionBias), state_.scale);
+    return clipped(rescale(projected, {.type = DType::int8, .output_zp = state_.zero_point}), kProjectionClip,
+                   node_.output_affine().scale);
+  }
+
+ private:
+  static constexpr float kGateScale = 0x1p-12F;
+
+  static Value to_int16(const Value& x) { return clamp(x, INT16_MIN, INT16_MAX); }
+
+  [[nodiscard]] Value weighted(const Value& x, const Affine& in, size_t weights,
+                               const std::optional<Value>& bias, float scale) const {
+    node_.expect_type(weights, Type::int8);
+    return rescale(dense(x, node_.input(weights), bias, in.zero_point),
+                   {.scales = {scale_of(node_.input_affine(weights).scale * in.scale / scale)}});
+  }
+
+  [[nodiscard]] Value squashed(const Value& x, bool is_tanh, int integer_bits) const {
+    const Value table =
+        node_.emitter().shared_constant(text("{} Q{}", is_tanh ? "tanh" : "logistic", integer_bits), [&] {
+          constexpr FixedPoint kNarrow(16);
+          return tabulate(DType::int16, [&](int64_t v) {
+            return is_tanh ? kNarrow.tanh(v, integer_bits) : kNarrow.logistic(v, integer_bits);
+          });
+        });
+    return cast(look_up(x, table), DType::int32);
+  }
+
+  [[nodiscard]] Value clipped(const Value& x, size_t field, float scale) const {
+    const float limit =
+        std::min(std::trunc(node_.option<float>(field) / scale), static_cast<float>(range_of(x.type).max));
+    return limit > 0 ? clamp(x, -limit, limit) : x;
+  }
+
+  Affine state_;
+  Affine hidden_{};
+  int cell_exponent_ = 0;
+};
+
+void unroll(Node& node, const Cell& cell) {
+  const Shape swap_first_axes = node.option<bool>(kTimeMajor) ? Shape{0, 1, 2} : Shape{1, 0, 2};
+  const Value x = with_new_axis(transpose(node.input(), swap_first_axes), 1);
+  const int64_t batch = x.dim(2);
+  if (x.dim(0) > kMostSteps) fail("it has {} time steps, and the limit is {}", x.dim(0), kMostSteps);
+  const auto as_rows = [&](const Value& state) {
+    return reshape(state, {1, 1, batch, state.size() / std::max<int64_t>(batch, 1)});
+  };
+  const Value first_output = node.input(kOutputState);
+  const Value first_memory = node.input(kCellState);
+  Value output = as_rows(first_output);
+  Value memory = as_rows(first_memory);
+
+  std::map<Gate, Value> shares;
+  for (const Gate gate : {input_gate, forget_gate, cell_gate, output_gate}) {
+    if (gate != input_gate || node.has_input(kInputWeights)) shares[gate] = cell.from_input(gate, x);
+  }
+  std::vector<Value> outputs;
+  for (int64_t step = 0; step < x.dim(0); ++step) {
+    const auto gate = [&](Gate which) {
+      return cell.gate(which, slice_axis(shares[which], 0, step, 1), output, memory);
+    };
+    const std::optional<Value> admit =
+        shares.contains(input_gate) ? std::optional(gate(input_gate)) : std::nullopt;
+    const Value keep = gate(forget_gate);
+    memory = cell.next_cell(memory, keep, admit, gate(cell_gate));
+    output = cell.next_output(memory, gate(output_gate));
+    outputs.push_back(output);
+  }
+  node.scope().write_state(node.op().inputs[kOutputState], reshape(output, first_output.shape));
+  node.scope().write_state(node.op().inputs[kCellState], reshape(memory, first_memory.shape));
+  const Value all = concat(outputs, 0);
+  node.set_output(transpose(reshape(all, without_axis(all.shape, 1)), swap_first_axes));
+}
+
+void sequence_lstm(Node& node) {
+  if (node.option<bool>(kDiagonal)) fail("its recurrent weights are diagonal");
+  node.type() == Type::float32 ? unroll(node, FloatCell(node)) : unroll(node, IntegerCell(node));
+}
+
+constexpr OperatorRule kRules[] = {{"UNIDIRECTIONAL_SEQUENCE_LSTM", sequence_lstm, kFloat | kInt8}};
+
+}  // namespace
+
+OperatorRules lstm_rules() { return kRules; }
+
+}  // namespace tosakit::tflite
