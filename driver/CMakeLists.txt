@@ -1,0 +1,3 @@
+tosakit_library(driver
+  PUBLIC tosakit::reference_model tosakit::serialization tosakit::tflite
+  PRIVATE thirdparty::json)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "driver/loaded_model.h"
+
+namespace tosakit {
+
+// Reads any model that the project knows. `lowering` matters only for a .tflite.
+Result<LoadedModel> open_model(const Path& path, const tflite::LoweringOptions& lowering = {});
+
+}  // namespace tosakit
