@@ -62,9 +62,7 @@ class OtherModel : public Other {
     return inference_.outputs[index];
   }
 
-  [[nodiscard]] std::vector<std::string> notes() const override {
-    return model_.notes ? model_.notes() : std::vector<std::string>();
-  }
+  [[nodiscard]] std::vector<std::string> notes() const override { return model_.collected_notes(); }
 
  private:
   static LoadedModel open_like(const Path& path, tflite::Release release, const Stimulus& stimulus) {
@@ -179,7 +177,7 @@ DiffReport diff(const DiffRequest& request) {
     fail("{} has no tensor of {} to compare; `tosakit inspect --operators` shows what files should be called",
          request.b.string(), request.model.string());
   }
-  if (model.notes) report.notes = model.notes();
+  report.notes = model.collected_notes();
   for (std::string& note : other->notes()) report.notes.push_back(std::move(note));
   return report;
 }

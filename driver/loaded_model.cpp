@@ -23,6 +23,9 @@ ModelTensor tensor_of(const TensorDef& def) {
 // Stems differ even where a file system ignores case.
 std::string unique_stem(std::string_view name, std::unordered_set<std::string>& taken) {
   std::string stem = file_stem(name);
+  // Those of the inputs and outputs are spoken for.
+  const std::string word = lower_case(stem.substr(0, stem.find_last_not_of("0123456789") + 1));
+  if (word != lower_case(stem) && (word == "in" || word == "out")) stem += '_';
   while (!taken.insert(lower_case(stem)).second) stem += text("_{}", taken.size());
   return stem;
 }

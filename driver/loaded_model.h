@@ -26,6 +26,10 @@ struct LoadedModel {
   std::function<void(RunOptions&)> add_kernels;
   // If set, it gives the warnings that those kernels have collected.
   std::function<std::vector<std::string>()> notes;
+
+  [[nodiscard]] std::vector<std::string> collected_notes() const {
+    return notes ? notes() : std::vector<std::string>();
+  }
 };
 
 // A name with every character but letters and digits made '_', and short enough for a file.

@@ -98,7 +98,7 @@ RunReport run(const RunRequest& request) {
   }
   report.median_seconds = median(times);
   if (request.profile) report.profile = profile(model, request, inputs);
-  if (model.notes) report.notes = model.notes();
+  report.notes = model.collected_notes();
   files.commit();
   return report;
 }

@@ -1,9 +1,11 @@
 #include "driver/summary.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "core/printable.h"
 #include "driver/session.h"
+#include "driver/tensor_json.h"
 #include "graph/declaration.h"
 
 namespace tosakit {
@@ -31,6 +33,16 @@ std::vector<std::string> names_of(Features features) {
   return names;
 }
 
+std::set<std::string> variable_names(const Graph& graph) {
+  std::set<std::string> names;
+  for (const Block& block : graph.blocks) {
+    for (const TensorDef& def : block.tensors) {
+      if (def.variable) names.insert(printable(def.variable_key()));
+    }
+  }
+  return names;
+}
+
 std::string describe(const ModelTensor& tensor) {
   std::string line = text("'{}' {}", printable(tensor.name), tensor.type_and_shape());
   const tflite::Quantization& q = tensor.quantization;
@@ -39,17 +51,7 @@ std::string describe(const ModelTensor& tensor) {
   return line;
 }
 
-Json json_of(const ModelTensor& tensor) {
-  Json json = {{"name", printable(tensor.name)}, {"type", tensor.type_name()}, {"shape", tensor.shape}};
-  if (!tensor.stem.empty()) json["file"] = tensor.stem;
-  if (!tensor.dynamic_axes.empty()) json["dynamic_axes"] = tensor.dynamic_axes;
-  const tflite::Quantization& q = tensor.quantization;
-  if (!q.scales.empty())
-    json["quantization"] = {{"scale", q.scales}, {"zero_point", q.zero_points}, {"axis", q.axis}};
-  return json;
-}
-
-Json json_of(const std::vector<ModelTensor>& tensors) {
+Json json_list(const std::vector<ModelTensor>& tensors) {
   Json list = Json::array();
   for (const ModelTensor& tensor : tensors) list.push_back(json_of(tensor));
   return list;
@@ -136,6 +138,9 @@ std::string ModelSummary::as_text(bool list_operators) const {
   for (size_t i = 0; const ModelTensor& output : model_.outputs)
     lines += text("Output {}: {}\n", i++, describe(output));
   if (verdict_.ok()) lines += text("Needs: {}; level {}\n", feature_names(features_, ", "), level_.name);
+  if (const auto names = variable_names(*model_.graph); !names.empty()) {
+    lines += text("Variables: {}\n", join(names));
+  }
   lines += text("Operators: {}\n", rows_.size());
   for (const auto& [name, count] : counts()) lines += text("  {:5} {}\n", count, name);
   for (const std::string* block = nullptr;
@@ -154,14 +159,15 @@ std::string ModelSummary::as_text(bool list_operators) const {
 std::string ModelSummary::as_json(std::string_view extra) const {
   Json json = {{"version", kSummaryVersion},
                {"format", format()},
-               {"inputs", json_of(model_.inputs)},
-               {"outputs", json_of(model_.outputs)},
+               {"inputs", json_list(model_.inputs)},
+               {"outputs", json_list(model_.outputs)},
                {"valid", verdict_.ok()}};
   if (verdict_.ok()) {
     json["profiles"] = names_of(features_ & feature::kProfiles);
     json["extensions"] = names_of(features_ & feature::kExtensions);
     json["level"] = level_.name;
   }
+  json["variables"] = variable_names(*model_.graph);
   json["operator_counts"] = counts();
   json["unsupported"] = unsupported_;
   json.update(Json::parse(extra));

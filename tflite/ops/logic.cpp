@@ -4,12 +4,11 @@
 namespace tosakit::tflite {
 namespace {
 
-// Quantized inputs are compared as real numbers with 8 fraction bits, but TFLite orders int16 as it is
-// stored.
+// Quantized inputs are compared as real numbers with 8 fraction bits, but int16 mostly as it is stored.
 Value comparable(const Node& node, size_t index, Op op) {
   const Value x = node.input(index);
   if (is_float(x.type)) return x;
-  const bool as_stored = x.type == DType::int16 && op != Op::equal;
+  const bool as_stored = x.type == DType::int16 && (op != Op::equal || !node.is_litert());
   if (as_stored || !node.is_quantized(0) || !node.is_quantized(1)) return widened(x, node.type());
   const Affine in = node.input_affine(index);
   return rescale(shifted_up(x, in.zero_point, 8), {.scales = {scale_of(in.scale)}, .bound = 1 << 24});

@@ -1,0 +1,1 @@
+tosakit_library(golden PUBLIC tosakit::driver PRIVATE thirdparty::json thirdparty::mbedcrypto)
