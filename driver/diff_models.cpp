@@ -25,6 +25,7 @@ class Other {
   virtual std::optional<Tensor> layer(const LayerValue& wanted) = 0;
   virtual std::optional<Tensor> output(const ModelTensor& port, size_t index) = 0;
   [[nodiscard]] virtual std::vector<std::string> notes() const = 0;
+  [[nodiscard]] virtual Verdict late_verdict() const { return {}; }
 };
 
 bool alike(const ModelTensor& a, const ModelTensor& b) {
@@ -63,6 +64,8 @@ class OtherModel : public Other {
   }
 
   [[nodiscard]] std::vector<std::string> notes() const override { return model_.collected_notes(); }
+
+  [[nodiscard]] Verdict late_verdict() const override { return model_.collected_verdict(); }
 
  private:
   static LoadedModel open_like(const Path& path, tflite::Release release, const Stimulus& stimulus) {
@@ -179,6 +182,8 @@ DiffReport diff(const DiffRequest& request) {
   }
   report.notes = model.collected_notes();
   for (std::string& note : other->notes()) report.notes.push_back(std::move(note));
+  report.late_verdict = model.collected_verdict();
+  if (report.late_verdict.ok()) report.late_verdict = other->late_verdict();
   return report;
 }
 

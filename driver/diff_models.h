@@ -26,6 +26,7 @@ struct DiffReport {
   size_t outputs_compared = 0;
   std::vector<Divergence> divergences;  // In the order in which A computed them.
   std::vector<std::string> notes;
+  Verdict late_verdict;  // Of either model.
 
   [[nodiscard]] std::string as_text() const;
   [[nodiscard]] std::string as_json() const;

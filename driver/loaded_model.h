@@ -9,6 +9,8 @@
 
 namespace tosakit {
 
+struct NpuProgram;
+
 // A model of any format, as a TOSA graph together with what its file says of the tensors.
 struct LoadedModel {
   Path path;
@@ -22,14 +24,20 @@ struct LoadedModel {
   std::shared_ptr<const tflite::Model> source;
   std::vector<tflite::CustomNode> custom_nodes;
 
+  // For a compiled model.
+  std::shared_ptr<const NpuProgram> npu;
+
   // If set, each Session calls it once, to add the kernels of the model's CUSTOM operators.
   std::function<void(RunOptions&)> add_kernels;
   // If set, it gives the warnings that those kernels have collected.
   std::function<std::vector<std::string>()> notes;
+  // If set, it gives a hazard that leaves the outputs as they should be, but would spoil them on the device.
+  std::function<Verdict()> late_verdict;
 
   [[nodiscard]] std::vector<std::string> collected_notes() const {
     return notes ? notes() : std::vector<std::string>();
   }
+  [[nodiscard]] Verdict collected_verdict() const { return late_verdict ? late_verdict() : Verdict(); }
 };
 
 // A name with every character but letters and digits made '_', and short enough for a file.

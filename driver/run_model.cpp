@@ -99,6 +99,7 @@ RunReport run(const RunRequest& request) {
   report.median_seconds = median(times);
   if (request.profile) report.profile = profile(model, request, inputs);
   report.notes = model.collected_notes();
+  report.late_verdict = model.collected_verdict();
   files.commit();
   return report;
 }

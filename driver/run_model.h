@@ -21,6 +21,7 @@ struct RunReport {
   std::vector<OperatorTime> profile;  // Medians.
   std::vector<std::string> outputs;   // One line for each output of the last run.
   std::vector<std::string> notes;
+  Verdict late_verdict;  // The model's. The files were written all the same.
 
   [[nodiscard]] std::string as_text(bool with_times) const;
   [[nodiscard]] std::string as_json() const;

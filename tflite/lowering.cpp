@@ -29,7 +29,6 @@ Lowered lower(const Model& model, const LoweringOptions& options) {
   }
   Translation translation{model, options.release};
   Scope(translation, 0, std::string(kMainBlock)).lower_main(input_shapes);
-  translation.variables.initialize(translation.result.graph);
   return std::move(translation.result);
 }
 

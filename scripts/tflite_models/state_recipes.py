@@ -115,3 +115,28 @@ def delay_line(d: Draft, name: str) -> Tensor:
         d.graph.op("ASSIGN_VARIABLE", [variable, x], [])
         x = earlier
     return x
+
+
+@recipe("ASSIGN_VARIABLE", (*REAL, "int32"))
+def variable_in_a_loop(d: Draft, name: str) -> Tensor:
+    """The body changes a variable, through a handle of its own or one that it is given."""
+    x = d.operand()
+    with nested(d) as start:
+        start.op(name, [handle(d, ""), start.constant(d.values(x.dtype, x.shape), x.dtype, x.quant)], [])
+    d.graph.op("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=start.index)
+    state = [d.input("int32", (), low=0, high=5), handle(d, "")]
+    with nested(d) as condition:
+        count, _ = (parameter(condition, like) for like in state)
+        condition.output(d.op("LESS", [count, d.ints(4)], condition.tensor("bool", ())))
+    with nested(d) as body:
+        count, given = (parameter(body, like) for like in state)
+        variable = given if d.chance() else handle(d, "")
+        body.op(name, [variable, shifted(d, d.op("READ_VARIABLE", [variable], d.like(x)), "ADD")], [])
+        body.output(d.op("ADD", [count, d.ints(1)], d.like(count), "Add"), given)
+    results = [d.like(like) for like in state]
+    d.graph.op(
+        "WHILE", state, results, "While", condSubgraphIndex=condition.index, bodySubgraphIndex=body.index
+    )
+    return d.op(
+        "SUB", [d.op("READ_VARIABLE", [results[1]], d.like(x)), x], d.like(x), "Sub", potScaleInt16=False
+    )

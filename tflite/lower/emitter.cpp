@@ -54,6 +54,11 @@ Value Emitter::input(DType type, Shape shape) {
   return value;
 }
 
+void Emitter::move_to_last_input(const Value& input) {
+  std::erase(inputs_, input.id);
+  inputs_.push_back(input.id);
+}
+
 Value Emitter::variable(const std::string& name, DType type, Shape shape) {
   if (const auto found = variables_.find(name); found != variables_.end()) return found->second;
   const Value value = declare({type, std::move(shape)});
@@ -100,12 +105,18 @@ std::vector<Value> Emitter::emit_effect(Op op, const std::vector<Value>& inputs,
 }
 
 void Emitter::write(const Value& variable, const Value& value) {
-  add_step(Op::variable_write, {value}, {variable}).always_runs = true;
+  add_step(Op::identity, {value}, {variable}).always_runs = true;
 }
 
 const Tensor* Emitter::literal(const Value& value) const {
   const Tensor& tensor = slots_[value.id].tensor;
   return tensor.has_value() ? &tensor : nullptr;
+}
+
+bool Emitter::follows_from(const Value& value, const Value& source) const {
+  const std::optional<size_t>& last = slots_[value.id].producer;
+  const std::optional<size_t>& first = slots_[source.id].producer;
+  return last && first && std::ranges::binary_search(steps_leading_to({*last}), *first);
 }
 
 Tensor Emitter::evaluate(const Value& value) {

@@ -38,6 +38,7 @@ class Emitter {
   void set_location(std::string location) { locations_.push_back(std::move(location)); }
 
   Value input(DType type, Shape shape);
+  void move_to_last_input(const Value& input);
   Value variable(const std::string& name, DType type, Shape shape);
   // It may have no elements, but no operator can then take it.
   Value constant(Tensor value);
@@ -57,6 +58,7 @@ class Emitter {
   [[nodiscard]] const Tensor* literal(const Value& value) const;
   // Whether the value follows from constants alone.
   [[nodiscard]] bool is_known(const Value& value) const { return slots_[value.id].known; }
+  [[nodiscard]] bool follows_from(const Value& value, const Value& source) const;
   // Computes a known value.
   Tensor evaluate(const Value& value);
 

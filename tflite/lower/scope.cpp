@@ -65,6 +65,15 @@ Tensor constant_tensor(const TensorInfo& info, DType wide_type) {
   return copy;
 }
 
+// TFLite starts int8 at its zero point, and all else at 0.
+Tensor blank_state(const TensorInfo& info, const Shape& shape) {
+  Tensor state = Tensor::zeros(carrier_type(info.type), shape);
+  const bool centred = info.type == Type::int8 && !info.quantization.scales.empty();
+  const int64_t fill = centred ? info.quantization.zero_points[0] : -offset_of(info.type);
+  std::memset(state.mutable_data(), static_cast<uint8_t>(fill), state.byte_size());
+  return state;
+}
+
 std::string Translation::claim_name(const std::string& wanted) {
   std::string name = printable(wanted);
   if (name.starts_with(kTemporaryPrefix)) name[0] = '_';
@@ -85,6 +94,7 @@ Scope::Scope(Translation& translation, int32_t subgraph, std::string block_name)
       index_(subgraph),
       subgraph_(translation.model.subgraphs[subgraph]),
       emitter_(std::move(block_name)),
+      variables_(translation.variables, emitter_),
       bindings_(subgraph_.tensors.size()),
       names_(subgraph_.tensors.size()) {}
 
@@ -110,27 +120,21 @@ bool Scope::has_value(int32_t tensor) const {
 std::string Scope::state_name(int32_t tensor) {
   const std::string& name =
       translation_.variable_name(text("state {} {}", index_, tensor), info(tensor).name);
-  if (translation_.variables.contains(name)) return name;
-  const TensorInfo& state = info(tensor);
-  Tensor initial = state.data ? constant_tensor(state) : Tensor::zeros(carrier_type(state.type), state.shape);
-  if (!state.data && element_size(state.type) == 1) {
-    // TFLite starts int8 at its zero point, and all else at 0.
-    const bool centred = state.type == Type::int8 && !state.quantization.scales.empty();
-    const int64_t fill = centred ? state.quantization.zero_points[0] : -offset_of(state.type);
-    std::memset(initial.mutable_data(), static_cast<uint8_t>(fill), initial.byte_size());
+  if (!translation_.variables.contains(name)) {
+    const TensorInfo& state = info(tensor);
+    translation_.variables[name] = state.data ? constant_tensor(state) : blank_state(state, state.shape);
   }
-  translation_.variables.declare(name, std::move(initial));
   return name;
 }
 
 void Scope::write_state(int32_t tensor, const Value& value) {
   if (!info(tensor).is_variable) fail("tensor '{}' should be a variable", info(tensor).name);
-  translation_.variables.write(state_name(tensor), value);
+  variables_.write(state_name(tensor), value);
 }
 
 Binding Scope::read(int32_t tensor) {
   const TensorInfo& found = info(tensor);
-  if (found.is_variable) return {translation_.variables.read(emitter_, state_name(tensor))};
+  if (found.is_variable) return {variables_.read(state_name(tensor))};
   if (!has_value(tensor)) fail("tensor {} '{}' has no data, and nothing writes it", tensor, found.name);
   if (!bindings_[tensor]) bindings_[tensor] = {emitter_.constant(constant_tensor(found))};
   return *bindings_[tensor];
@@ -206,8 +210,12 @@ void Scope::lower_operators() {
     emitter_.set_location(location);
     about(location, [&] {
       const size_t mark = emitter_.mark();
+      const Variables before = variables_;
       Result<std::vector<Binding>> lowered = capture([&] { return lower_operator(*this, op); });
-      if (!lowered.ok()) emitter_.discard_since(mark);
+      if (!lowered.ok()) {
+        emitter_.discard_since(mark);
+        variables_ = before;
+      }
       std::vector<Binding> results =
           lowered.ok() ? std::move(lowered).value() : lower_as_custom(position, lowered.verdict().detail);
       for (size_t i = 0; i < results.size(); ++i) bind(op.outputs[i], std::move(results[i]), position);
@@ -254,10 +262,11 @@ void Scope::lower_main(const std::vector<Shape>& input_shapes) {
       result.outputs.push_back(record(tensor, emitter_.output(given), name));
     });
   }
-  result.graph.blocks.insert(result.graph.blocks.begin(), emitter_.finish());
+  variables_.store();
+  variables_.initialize(*result.graph.blocks.insert(result.graph.blocks.begin(), emitter_.finish()));
 }
 
-Scope::Callee Scope::call(int32_t subgraph, const std::vector<Binding>& arguments) {
+std::unique_ptr<Scope> Scope::enter(int32_t subgraph, const std::vector<Binding>& arguments) {
   const std::vector<Subgraph>& all = translation_.model.subgraphs;
   if (subgraph < 0 || subgraph >= std::ssize(all)) fail("there is no subgraph {}", subgraph);
   if (all[subgraph].inputs.size() != arguments.size()) {
@@ -271,28 +280,34 @@ Scope::Callee Scope::call(int32_t subgraph, const std::vector<Binding>& argument
     fail("subgraphs are called from over {} places, or over {} deep", kMostNestedBlocks, kDeepestNesting);
   }
 
-  Callee callee{translation_.claim_name(text("subgraph{}", subgraph))};
-  Scope inner(translation_, subgraph, callee.block);
-  inner.caller_ = this;
+  auto inner =
+      std::make_unique<Scope>(translation_, subgraph, translation_.claim_name(text("subgraph{}", subgraph)));
+  inner->caller_ = this;
   for (size_t i = 0; i < arguments.size(); ++i) {
     Binding argument = arguments[i];
-    const int32_t tensor = inner.subgraph_.inputs[i];
+    const int32_t tensor = inner->subgraph_.inputs[i];
     if (argument.value) {
-      if (carrier_type(inner.info(tensor).type) != argument.value->type) {
-        fail("input {} of subgraph {} is {}", i, subgraph, name_of(inner.info(tensor).type));
+      if (carrier_type(inner->info(tensor).type) != argument.value->type) {
+        fail("input {} of subgraph {} is {}", i, subgraph, name_of(inner->info(tensor).type));
       }
-      argument.value = inner.emitter_.input(argument.value->type, argument.value->shape);
+      argument.value = inner->emitter_.input(argument.value->type, argument.value->shape);
     }
-    inner.bind(tensor, std::move(argument), -1);
+    inner->bind(tensor, std::move(argument), -1);
   }
-  inner.lower_operators();
-  for (const int32_t tensor : inner.subgraph_.outputs) {
-    Binding& output = callee.outputs.emplace_back(inner.read(tensor));
-    if (output.value) inner.emitter_.output(*output.value);
-    if (output.value) output.value->emitter = nullptr;
+  return inner;
+}
+
+std::vector<Binding> Scope::emit_outputs() {
+  std::vector<Binding> outputs;
+  for (const int32_t tensor : subgraph_.outputs) {
+    if (const auto& value = outputs.emplace_back(read(tensor)).value) emitter_.output(*value);
   }
-  translation_.result.graph.blocks.push_back(inner.emitter_.finish());
-  return callee;
+  return outputs;
+}
+
+std::string Scope::leave(const std::vector<std::string>& variables, bool returns_them) {
+  variables_.pass_through(variables, returns_them);
+  return translation_.result.graph.blocks.emplace_back(emitter_.finish()).name;
 }
 
 }  // namespace tosakit::tflite

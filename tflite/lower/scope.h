@@ -19,7 +19,7 @@ struct Translation {
   const Model& model;
   Release release;
   Lowered result;
-  Variables variables;
+  InitialValues variables;
   std::unordered_set<std::string> names;
   std::map<std::string, std::string> variable_names;
   size_t nested_blocks = 0;
@@ -33,20 +33,20 @@ struct Translation {
 // Lowers one subgraph to one block.
 class Scope {
  public:
-  // A nested block's name, and its outputs, which belong to no emitter any more.
-  struct Callee {
-    std::string block;
-    std::vector<Binding> outputs;
-  };
-
   Scope(Translation& translation, int32_t subgraph, std::string block_name);
 
   void lower_main(const std::vector<Shape>& input_shapes);
-  // Lowers another subgraph to a new block, whose inputs are the values among `arguments`.
-  Callee call(int32_t subgraph, const std::vector<Binding>& arguments);
+
+  // A nested block is written in these four steps. Its inputs are the values among `arguments`.
+  std::unique_ptr<Scope> enter(int32_t subgraph, const std::vector<Binding>& arguments);
+  void lower_operators();
+  std::vector<Binding> emit_outputs();
+  // Returns the block's name. See Variables::pass_through().
+  std::string leave(const std::vector<std::string>& variables, bool returns_them);
 
   [[nodiscard]] Translation& translation() const { return translation_; }
   [[nodiscard]] Emitter& emitter() { return emitter_; }
+  [[nodiscard]] Variables& variables() { return variables_; }
   [[nodiscard]] int32_t index() const { return index_; }
   [[nodiscard]] const TensorInfo& info(int32_t tensor) const { return subgraph_.tensors[tensor]; }
 
@@ -59,7 +59,6 @@ class Scope {
   const std::string& name_of_tensor(int32_t tensor);
   std::string state_name(int32_t tensor);
   void bind(int32_t tensor, Binding binding, int32_t producer);
-  void lower_operators();
   std::vector<Binding> lower_as_custom(int32_t position, std::string reason);
   [[nodiscard]] LoweredTensor record(int32_t tensor, const Value& value, std::string name,
                                      int32_t producer = -1) const;
@@ -68,10 +67,14 @@ class Scope {
   int32_t index_;
   const Subgraph& subgraph_;
   Emitter emitter_;
+  Variables variables_;
   std::vector<std::optional<Binding>> bindings_;
   std::vector<std::string> names_;
   const Scope* caller_ = nullptr;
 };
+
+// What a variable holds before anything is assigned to it.
+Tensor blank_state(const TensorInfo& info, const Shape& shape);
 
 // A constant's elements in its lowered type. int64 becomes `wide_type`, and must fit.
 Tensor constant_tensor(const TensorInfo& info, DType wide_type = DType::int32);

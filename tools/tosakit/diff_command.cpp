@@ -32,6 +32,7 @@ void add_diff_command(const Command& program) {
       const DiffReport report = diff_models(arguments->request).value();
       print(arguments->json ? report.as_json() : report.as_text());
       print_notes(report.notes);
+      report.late_verdict.throw_unless_ok();
       if (!report.divergences.empty()) throw VerdictError({.status = Status::unpredictable});
     });
   });

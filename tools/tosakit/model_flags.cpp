@@ -10,7 +10,7 @@ namespace tosakit {
 void add_model_flags(const Command& command, RunSetup& setup) {
   InputSource& inputs = setup.inputs;
   RunOptions& options = setup.options;
-  command.text("model", "MODEL", "A .tflite, .tosa or .json file", setup.model).required();
+  command.text("model", "MODEL", "A .tflite, .tosa or .json file, or Vela's .npz", setup.model).required();
   command
       .option("-i,--input", "FILE",
               "A .npy file, or bare elements, for each input; further files make further runs",

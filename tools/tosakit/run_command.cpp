@@ -22,6 +22,7 @@ void add_run_command(const Command& program) {
       const RunReport report = run_model(request).value();
       print(arguments->json ? report.as_json() : report.as_text(request.repeat > 0 || request.profile));
       print_notes(report.notes);
+      report.late_verdict.throw_unless_ok();
     });
   });
 }

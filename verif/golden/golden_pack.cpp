@@ -137,6 +137,7 @@ GoldenReport write(const GoldenRequest& request) {
       pack.add(Role::output, run, text("out{}", i), model.outputs[i], inference.outputs[i]);
     }
   }
+  model.collected_verdict().throw_unless_ok();
   return {stimulus.runs(), pack.finish(model, stimulus.runs()), model.collected_notes()};
 }
 
