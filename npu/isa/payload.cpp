@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint32_t kCop1 = 0x31504f43;           // "COP1"
 constexpr uint32_t kCop2 = 0x32504f43;           // "COP2"
-constexpr uint32_t kMetadataMagic = 0x5645554d;  // "VEUM", as a number.
+constexpr uint32_t kMetadataMagic = 0x4d554556;  // "VEUM"
 constexpr uint32_t kArchitecture = 0x10066001;
 constexpr size_t kMaxStreamBytes = (size_t{1} << 24) - 1;
 
