@@ -1,0 +1,15 @@
+#pragma once
+
+#include "driver/loaded_model.h"
+
+// A compiled partition is a CUSTOM operator, and these make the simulator its kernel. Both throw
+// VerdictError.
+namespace tosakit {
+
+// Does nothing to a .tflite that was not compiled.
+void attach_npu(LoadedModel& model);
+
+// From Vela's raw output.
+LoadedModel model_from_archive(const Path& path);
+
+}  // namespace tosakit
