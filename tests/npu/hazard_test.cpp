@@ -139,6 +139,24 @@ TEST_CASE_FIXTURE(Network, "a BLOCKDEP that lets a block read ahead of its produ
   CHECK(run() == "valid");
 }
 
+TEST_CASE("each sub-kernel and each part of the depth is a job of its own") {
+  for (const int64_t length : {8, 16, 24, 32}) {
+    Rig rig;
+    // The producer's last block is its last two pixels, or its last 16 channels.
+    const KernelOp row = rig.kernel(Function::abs, rig.input({1, length, 1}, {1}), {1, length, 1});
+    KernelOp pool = rig.kernel(Function::max_pool, row.ofm, {1, 1, 1});
+    pool.x.span = length;
+    const KernelOp pixel = rig.kernel(Function::abs, rig.input({1, 1, 4 * length}, {1}), {1, 1, 4 * length});
+    KernelOp sum = rig.kernel(Function::reduce_sum, pixel.ofm, {1, 1, 1});
+    sum.ifm_depth = 4 * length;
+    pool.blockdep = sum.blockdep = 3;
+    rig.operations = {row, pool};
+    CHECK_SAYS(rig.run(), length <= 24 ? "hazard blockdep" : "valid");
+    rig.operations = {pixel, sum};
+    CHECK_SAYS(rig.run(), length <= 24 ? "hazard blockdep" : "valid");
+  }
+}
+
 TEST_CASE_FIXTURE(Network, "input and output that overlap") {
   plan.outputs.clear();
   SUBCASE("element for element are safe") {

@@ -31,18 +31,31 @@ std::optional<Clash> find_race(const Accesses& first, const Accesses& second) {
   return find_clash(first.writes, second.writes);
 }
 
-// A job takes one IFM block into the accumulators of one OFM block.
-int64_t jobs_per_block(const KernelOp& op, const Accelerator& accelerator) {
-  return op.sums_depth() ? divide_up(op.ifm_depth, ifm_block(op, accelerator).depth) : 1;
+// A job takes one IFM block into the accumulators of one OFM block. That needs a job for each part of the
+// IFM's depth, and within it for each sub-kernel, row by row.
+Extent jobs_per_block(const KernelOp& op, const Accelerator& accelerator) {
+  return {divide_up(op.y.span, sub_kernel_span(op)), divide_up(op.x.span, sub_kernel_span(op)),
+          op.sums_depth() ? divide_up(op.ifm_depth, ifm_block(op, accelerator).depth) : 1};
 }
 
-std::vector<Footprint> job_reads(const KernelOp& op, const Accelerator& accelerator, int64_t job) {
-  const int64_t parts = jobs_per_block(op, accelerator);
-  const Box output = op.block_box(job / parts);
-  if (parts == 1) return input_reads(op, output);
-  Box input = op.ifm_box(output);
+// Leaves one sub-kernel of the axis. What it does not reach becomes negative padding.
+void narrow(KernelAxis& axis, int64_t index, int64_t most) {
+  const int64_t skipped = index * most;
+  const int64_t span = std::min(most, axis.span - skipped);
+  axis.pad_before -= skipped;
+  axis.pad_after -= axis.span - skipped - span;
+  axis.span = span;
+}
+
+std::vector<Footprint> job_reads(KernelOp op, const Accelerator& accelerator, int64_t job) {
+  const Extent jobs = jobs_per_block(op, accelerator);
+  const Box output = op.block_box(job / jobs.volume());
   const int64_t depth = ifm_block(op, accelerator).depth;
-  input.first.depth = job % parts * depth;
+  narrow(op.y, job / jobs.width % jobs.height, sub_kernel_span(op));
+  narrow(op.x, job % jobs.width, sub_kernel_span(op));
+  if (!op.sums_depth()) return input_reads(op, output);
+  Box input = op.ifm_box(output);
+  input.first.depth = job / jobs.area() % jobs.depth * depth;
   input.size.depth = std::min(depth, op.ifm_depth - input.first.depth);
   return {Footprint("IFM", op.ifm, input)};
 }
@@ -123,7 +136,7 @@ void Pipeline::check_blockdep(const KernelOp& op, const Accesses& accesses, cons
 
   const auto& before = std::get<KernelOp>(producer.step->operation);
   const int64_t blocks = before.block_counts().volume();
-  const int64_t jobs = op.block_counts().volume() * jobs_per_block(op, accelerator_);
+  const int64_t jobs = op.block_counts().volume() * jobs_per_block(op, accelerator_).volume();
   for (int64_t job = 0; job < std::min<int64_t>(op.blockdep, jobs); ++job) {
     std::vector<Footprint> reads = job_reads(op, accelerator_, job);
     for (Footprint& read : parameter_reads(op)) reads.push_back(std::move(read));
