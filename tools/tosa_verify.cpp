@@ -7,7 +7,7 @@
 namespace tosakit::verif {
 namespace {
 
-enum ExitCode : uint8_t { kCompliant = 0, kCannotCheck = 1, kNotCompliant = 2 };
+enum ExitCode : uint8_t { kCompliant = 0, kCannotRead = 1, kNotCompliant = 2 };
 
 struct Arguments {
   Path descriptor;
@@ -17,34 +17,44 @@ struct Arguments {
   Path bounds;
 };
 
-NpyArray read_array(const Path& path) {
-  const Buffer bytes = read_file(path, FileAccess::map);
-  return about(path.string(), [&] { return parse_npy(bytes).value(); });
-}
+struct ArrayFile {
+  explicit ArrayFile(const Path& file) : path(file) {
+    if (path.empty()) return;
+    const Buffer bytes = read_file(path, FileAccess::map);
+    array = about(path.string(), [&] { return parse_npy(bytes).value(); });
+  }
 
-Tensor read_reference(const Path& path, const Criterion& criterion) {
-  if (path.empty()) return {};
-  const NpyArray array = read_array(path);
-  return about(path.string(), [&] {
-    if (is_float(criterion.type) && array.item_size != sizeof(double))
-      fail("it holds {}, and must hold float64: run the model with --precise_mode=1", array.type_name());
-    return to_tensor(array, criterion.type, {.unsigned_range = criterion.unsigned_data, .fp64 = true})
-        .value();
-  });
-}
+  // The file must have the width of `stored`, which is the type itself or fp64.
+  [[nodiscard]] Tensor as(DType type, DType stored) const {
+    if (path.empty()) return {};
+    return about(path.string(), [&] {
+      if (array.item_size != element_size(stored)) {
+        fail("it holds {}, and must hold {}{}", array.type_name(), name_of(stored),
+             stored == DType::fp64 ? ": run the model with --precise_mode=1" : "");
+      }
+      return to_tensor(array, type, {.fp64 = true}).value();
+    });
+  }
 
-// Why the result is not compliant, if it is not.
-std::optional<std::string> verify(const Arguments& arguments) {
+  Path path;
+  NpyArray array;
+};
+
+// As in Arm's program, a file that cannot be read is thrown, and any later fault is returned.
+Verdict verify(const Arguments& arguments) {
   const Criterion criterion = read_criterion(arguments.descriptor, arguments.output_name);
-  if (criterion.needs_bounds() && arguments.bounds.empty())
-    fail("mode {} needs --bnd_result_file", name_of(criterion.mode));
-  const Reference reference{read_reference(arguments.reference, criterion),
-                            read_reference(arguments.bounds, criterion)};
-  Result<Tensor> result =
-      to_tensor(read_array(arguments.result), criterion.type, {.unsigned_range = criterion.unsigned_data});
-  if (!result.ok()) return result.verdict().message();
-  const std::optional<Mismatch> mismatch = compare(criterion, reference, result.value());
-  return mismatch ? std::optional(mismatch->message) : std::nullopt;
+  const ArrayFile result(arguments.result);
+  const ArrayFile values(arguments.reference);
+  const ArrayFile bounds(arguments.bounds);
+  return verdict_of([&] {
+    if (criterion.needs_bounds() && arguments.bounds.empty())
+      fail("mode {} needs --bnd_result_file", name_of(criterion.mode));
+    const DType type = criterion.type;
+    const DType precise = is_float(type) ? DType::fp64 : type;
+    const Reference reference{values.as(type, precise), bounds.as(type, precise)};
+    if (const std::optional<Mismatch> mismatch = compare(criterion, reference, result.as(type, type)))
+      fail("{} is not compliant: {}", arguments.result.string(), mismatch->message);
+  });
 }
 
 }  // namespace
@@ -57,7 +67,7 @@ int main(int argc, char** argv) {
   const Command command(
       "tosa_verify",
       "Checks one result against the reference model's, by the rule in the test's descriptor. "
-      "Exits with 0 if it is compliant, 2 if it is not, and 1 if it cannot be checked.");
+      "Exits with 0 if it is compliant, 2 if it is not, and 1 if a file cannot be read.");
   command.text("--test_desc", "FILE", "The test descriptor", arguments.descriptor).required();
   command.text("--imp_result_file", "FILE", "The result to check", arguments.result).required();
   command.text("--ref_result_file", "FILE", "The model's result, from --precise_mode=1", arguments.reference)
@@ -65,12 +75,12 @@ int main(int argc, char** argv) {
   command.text("--bnd_result_file", "FILE", "The bounds that the model wrote with it, if any",
                arguments.bounds);
   command.text("--ofm_name", "NAME", "The output to check, if the test has several", arguments.output_name);
-  std::optional<std::string> mismatch;
+  bool was_read = false;
   command.action([&] {
-    mismatch = verify(arguments);
-    if (mismatch) fail("{} is not compliant: {}", arguments.result.string(), *mismatch);
-    return Verdict();
+    Verdict verdict = verify(arguments);
+    was_read = true;
+    return verdict;
   });
   if (command.main(argc, argv) == 0) return kCompliant;
-  return mismatch ? kNotCompliant : kCannotCheck;
+  return was_read ? kNotCompliant : kCannotRead;
 }

@@ -71,7 +71,10 @@ class FloatComparison {
           const double unit = ulp_of(expected_[i]);
           return Tolerance{unit * (c.ulp_lower < 0 ? c.ulp : c.ulp_lower), unit * c.ulp};
         });
-      case Mode::abs_error: return within([&](int64_t i) { return Tolerance{absolute_error(i)}; });
+      case Mode::abs_error: {
+        const double precision = math::pow(epsilon_, 1 / c.normal_divisor);
+        return within([&](int64_t i) { return Tolerance{absolute_error(i, precision)}; });
+      }
       case Mode::precomputed: return within([&](int64_t i) { return Tolerance{bounds_[i]}; });
       case Mode::relative:
         return within([&](int64_t i) {
@@ -103,14 +106,13 @@ class FloatComparison {
     return epsilon_ * std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude_of(value)) & kExponent);
   }
 
-  [[nodiscard]] double absolute_error(int64_t i) const {
+  [[nodiscard]] double absolute_error(int64_t i, double precision) const {
     const Criterion& c = criterion_;
     const double magnitude = c.bound_as_magnitude ? bounds_[i] : expected_[i];
     const double units = c.base_bound + (c.bound_as_magnitude ? 0 : bounds_[i]);
     if (!std::isfinite(units) && magnitude == 0) return c.max_compare;
     const double scale = std::max(magnitude_of(magnitude), c.lower_bound > 0 ? c.lower_bound / units : 0);
-    const auto bits = static_cast<int>(format_.fraction_bits / c.normal_divisor);
-    return std::max(std::ldexp(scale, -bits) * units, c.max_compare);
+    return std::max(precision * scale * units, c.max_compare);
   }
 
   [[nodiscard]] bool accepts(double got, double expected, Tolerance tolerance) const {

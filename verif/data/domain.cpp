@@ -45,7 +45,9 @@ void avoid_overflow(Op op, std::span<Tensor> inputs) {
   const auto* first = inputs[0].data<int32_t>();
   auto* second = inputs[1].mutable_data<int32_t>();
   const auto fits = [&](int64_t a, int64_t b) {
-    if (op == Op::mul) return kInt32.contains((((a * b) >> (shift - 1)) + 1) >> 1);
+    // The pseudocode rounds the product in 64 bits.
+    if (op == Op::mul)
+      return a * b < (int64_t{1} << 62) && kInt32.contains((((a * b) >> (shift - 1)) + 1) >> 1);
     return kInt32.contains(op == Op::add ? a + b : a - b);
   };
   for_each_pair(inputs[0], inputs[1], [&](int64_t a, int64_t b) {

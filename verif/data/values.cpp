@@ -14,6 +14,7 @@ using math::kNan;
 
 std::pair<double, double> limits_of(DType type, bool as_unsigned) {
   if (is_float(type)) return {-float_format(type).normal_max, float_format(type).normal_max};
+  if (type == DType::int4) return {-7, 7};  // The specification leaves out -8, to keep weights symmetric.
   const IntegerRange range = range_of(type == DType::shape ? DType::int32 : type, as_unsigned);
   return {static_cast<double>(range.min), static_cast<double>(range.max)};
 }

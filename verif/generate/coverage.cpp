@@ -15,8 +15,9 @@ bool depends_on_system(Rule rule) {
 std::vector<Rule> expressible_rules(const OpDecl& decl) {
   std::vector<Rule> rules = rules_of(decl);
   std::erase_if(rules, [&](Rule rule) {
-    // A shape may have no values: it is then that of a scalar.
-    const bool only_shapes = decl.family == Family::shape && rule == Rule::dimension_below_one;
+    // These could only be broken by a shape operand, which in a file is a list of any length.
+    const bool only_shapes = (decl.family == Family::shape && rule == Rule::dimension_below_one) ||
+                             (decl.op == Op::reshape && rule == Rule::operand_rank);
     return info(rule).kind != RuleKind::error_if || depends_on_system(rule) || only_shapes;
   });
   return rules;

@@ -66,13 +66,7 @@ bool rank_zero(Draft& draft, size_t) {
 
 // Beyond every level, for the operators whose ranks have no other bound.
 bool huge_rank(Draft& draft, size_t) {
-  const Shape shape(kLevelNone.max_rank + 1, 1);
-  if (draft.checked_by(check_reshape)) {
-    draft.redraw({1}, true);
-    draft.set_values(1, shape);
-    return true;
-  }
-  if (draft.decl->family == Family::data_node) draft.redraw(shape, true);
+  if (draft.decl->family == Family::data_node) draft.redraw(Shape(kLevelNone.max_rank + 1, 1), true);
   return draft.decl->family == Family::data_node;
 }
 

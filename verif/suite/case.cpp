@@ -16,20 +16,21 @@ std::vector<Tensor> input_values(const Case& test) {
   return values;
 }
 
-const Tensor& declaration_of(const Case& test, const CaseOutput& output) {
-  if (const TensorDef* def = test.graph->main().find_tensor(output.name)) return def->tensor;
+const TensorDef& declaration_of(const Case& test, const CaseOutput& output) {
+  if (const TensorDef* def = test.graph->main().find_tensor(output.name)) return *def;
   for (const Block& block : test.graph->blocks) {
     for (const TensorDef& def : block.tensors) {
-      if (def.variable && (def.name == output.name || def.variable_key() == output.name)) return def.tensor;
+      if (def.variable && (def.name == output.name || def.variable_key() == output.name)) return def;
     }
   }
   fail("the graph has no output '{}'", output.name);
 }
 
-bool has_unsigned_data(const Graph& graph) {
-  return std::ranges::any_of(graph.main().operators, [](const Operator& op) {
+NpyLeeway leeway_for(const Graph& graph, const TensorDef& def) {
+  const auto is_unsigned = [](const Operator& op) {
     return op.attributes.input_unsigned || op.attributes.output_unsigned;
-  });
+  };
+  return {.unsigned_range = std::ranges::any_of(graph.main().operators, is_unsigned), .descr = def.npy_descr};
 }
 
 std::vector<const Operator*> working_operators(const Graph& graph) {

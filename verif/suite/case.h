@@ -7,6 +7,7 @@
 
 #include "core/file.h"
 #include "graph/profile.h"
+#include "serialization/npy.h"
 #include "verif/check/criterion.h"
 
 namespace tosakit::verif {
@@ -58,11 +59,11 @@ void write_case(const Case& test, const Path& folder);
 // The input values in the order of the graph's inputs. Throws VerdictError if one is missing.
 std::vector<Tensor> input_values(const Case& test);
 
-// The output's type and shape in the graph. Throws VerdictError if it has no such tensor.
-const Tensor& declaration_of(const Case& test, const CaseOutput& output);
+// Throws VerdictError if the graph has no such tensor.
+const TensorDef& declaration_of(const Case& test, const CaseOutput& output);
 
-// Whether a RESCALE reads or writes unsigned values, which files may hold in a wider type.
-bool has_unsigned_data(const Graph& graph);
+// What a .npy file for one of the graph's tensors may hold, beyond the tensor's own type.
+NpyLeeway leeway_for(const Graph& graph, const TensorDef& def);
 
 // The main block's operators, other than constants.
 std::vector<const Operator*> working_operators(const Graph& graph);

@@ -132,7 +132,7 @@ class CaseReader {
     const TensorDef* def = main_->find_tensor(input.name);
     if (def == nullptr && test_.expects_error) return;
     if (def == nullptr) fail("the graph has no such tensor");
-    input.value = read_tensor(path, def->tensor.type(), has_unsigned_data(*test_.graph));
+    input.value = read_tensor(path, *test_.graph, *def);
   }
 
   // The metadata takes for granted that the data meets the operator's REQUIREs.
@@ -233,10 +233,11 @@ bool read_case(const CaseLocation& location, Case& test, FunctionRef<bool(const 
   return true;
 }
 
-Tensor read_tensor(const Path& path, DType type, bool as_unsigned) {
+Tensor read_tensor(const Path& path, const Graph& graph, const TensorDef& def) {
+  const DType type = def.tensor.type();
   if (!is_file(path) && is_file(json_twin(path))) return read_json_tensor(json_twin(path), type);
   if (path.extension() == ".json") return read_json_tensor(path, type);
-  return read_npy(plain_file(path), type, {.unsigned_range = as_unsigned}).value();
+  return read_npy(plain_file(path), type, leeway_for(graph, def)).value();
 }
 
 Criterion read_criterion(const Path& descriptor, const std::string& name) {

@@ -21,7 +21,7 @@ Buffer read_descriptor(const CaseLocation& location);
 bool read_case(const CaseLocation& location, Case& test, FunctionRef<bool(const Case&)> wanted);
 
 // A .npy file or, if that is missing, the .json file of the same name.
-Tensor read_tensor(const Path& path, DType type, bool as_unsigned);
+Tensor read_tensor(const Path& path, const Graph& graph, const TensorDef& def);
 
 // The criterion of one of a descriptor's outputs. `name` may be empty if there is only one.
 Criterion read_criterion(const Path& descriptor, const std::string& name);

@@ -62,6 +62,8 @@ Criterion criterion_from_json(const Json& entry) {
   if (!mode) fail("\"mode\" is {}, which is not a precision rule of TOSA 1.0", mode_name);
   Criterion criterion{.mode = *mode, .type = type_field(entry, "data_type")};
   if (entry.contains("shape")) criterion.shape = required<Shape>(entry, "shape");
+  // Arm's suites give the shape of a scalar, which is an empty list, as a scalar itself.
+  if (criterion.type == DType::shape && criterion.shape == Shape()) criterion.shape = Shape{0};
   const std::string key = info_key(*mode);
   for (const Field& field : kFields) {
     if (field.mode == *mode) about(key, [&] { read_field(member(entry, key.c_str()), field, criterion); });

@@ -68,14 +68,14 @@ void stage(const Case& test, const Path& folder) {
 
 Tensor read_result(const Case& test, const CaseOutput& output, const Path& folder) {
   constexpr size_t kLargestHeader = 65536;
-  const Tensor& declared = declaration_of(test, output);
+  const TensorDef& def = declaration_of(test, output);
+  const Tensor& declared = def.tensor;
   const Path path = folder / output.file;
   if (!is_regular_file(path)) fail("it did not write {}", output.file);
   if (file_size(path) > kLargestHeader + 8 * static_cast<uintmax_t>(declared.size()))
     fail("{} has {} bytes, too many for {}", output.file, file_size(path), describe(declared));
   return about(output.file, [&] {
-    return to_tensor(parse_npy(read_file(path)).value(), declared.type(),
-                     {.unsigned_range = has_unsigned_data(*test.graph)})
+    return to_tensor(parse_npy(read_file(path)).value(), declared.type(), leeway_for(*test.graph, def))
         .value();
   });
 }

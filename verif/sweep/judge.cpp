@@ -60,22 +60,15 @@ class Judge {
   std::optional<Row> consult_oracle() {
     if (std::string reason = reason_to_skip(test_, options_); !reason.empty())
       return skipped(std::move(reason));
-    if (test_.expects_error) {
-      // Some of Arm's negative cases are illegal only by a rank beyond level 8K.
-      const Verdict verdict =
-          interpret(test_, {.level = kLevel8K, .target = oracle_.target}, oracle_deadline()).verdict();
-      if (verdict.ok()) return broken_case("it expects an error, but its graph is legal");
-      if (verdict.status == Status::failure) return broken_case(verdict.message());
-      return std::nullopt;
-    }
-    Result<std::vector<Expectation>> expected = expectations_of(test_, oracle_, oracle_deadline());
-    const Verdict& verdict = expected.verdict();
-    if (verdict.status == Status::unpredictable)
-      return skipped(text("any result is allowed, since the case breaks {} {}",
-                          name_of(info(*verdict.rule).kind), info(*verdict.rule).name));
-    if (!expected.ok()) return broken_case(verdict.message());
-    expectations_ = std::move(expected).value();
-    return std::nullopt;
+    const Verdict verdict =
+        test_.expects_error
+            ? interpret(test_, oracle_, oracle_deadline()).verdict()
+            : verdict_of([&] { expectations_ = expectations_of(test_, oracle_, oracle_deadline()).value(); });
+    if (verdict.status == (test_.expects_error ? Status::error : Status::valid)) return std::nullopt;
+    if (verdict.status != Status::unpredictable)
+      return broken_case(verdict.ok() ? "it expects an error, but its graph is legal" : verdict.message());
+    const RuleInfo& rule = info(*verdict.rule);
+    return skipped(text("any result is allowed, since the case breaks {} {}", name_of(rule.kind), rule.name));
   }
 
   [[nodiscard]] Row weigh(const Response& response) const {

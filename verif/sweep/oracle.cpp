@@ -12,7 +12,7 @@ namespace {
 // The specification's rule for an output of a legal graph, if one operator computes it from inputs and
 // constants.
 std::optional<Criterion> criterion_of_graph(const Case& test, const CaseOutput& output) {
-  const Tensor& declared = declaration_of(test, output);
+  const Tensor& declared = declaration_of(test, output).tensor;
   const Criterion exact{.type = declared.type(), .shape = declared.shape()};
   const std::vector<const Operator*> working = working_operators(*test.graph);
   if (working.size() > 1 || (working.size() == 1 && !called_blocks(*working[0]).empty()))
@@ -49,11 +49,12 @@ class Oracle {
 
   Expectation expect(size_t index) {
     const CaseOutput& output = test_.outputs[index];
-    const Tensor& declared = declaration_of(test_, output);
+    const TensorDef& def = declaration_of(test_, output);
+    const Tensor& declared = def.tensor;
     const bool holds_floats = is_float(declared.type());
     if (!output.criterion && !output.recorded.empty() && !holds_floats) {
       return {{.type = declared.type(), .shape = declared.shape()},
-              {read_tensor(output.recorded, declared.type(), has_unsigned_data(*test_.graph))}};
+              {read_tensor(output.recorded, *test_.graph, def)}};
     }
     // Any run shows first that the graph is legal.
     Reference reference{results(holds_floats ? Precision::reference : Precision::native)[index]};

@@ -5,16 +5,24 @@
 namespace tosakit::verif {
 namespace {
 
-// The job is submitted from its folder, since sbatch would misread a % in the path of a log.
 std::string script_of(const SlurmJob& job) {
   return text(
       "#!/bin/sh\n"
       "# Earlier results are deleted before a fresh submission, so a task that is requeued can resume.\n"
-      "cd {} &&\n"
       "exec {} --jobs {} --resume --shard \"$SLURM_ARRAY_TASK_ID/{}\" --json "
       "{}/\"shard-$SLURM_ARRAY_TASK_ID.json\"\n",
-      shell_word(std::filesystem::current_path().string()), job.command, job.cpus, job.shards,
-      shell_word(absolute(job.folder).string()));
+      job.command, job.cpus, job.shards, shell_word(absolute(job.folder).string()));
+}
+
+// Slurm gives % and the backslash a meaning anywhere in this path.
+std::string log_pattern(const Path& folder) {
+  std::string pattern;
+  for (const char letter : absolute(folder).string()) {
+    if (letter == '\\')
+      fail("Slurm cannot write logs in {}, whose path has a backslash", absolute(folder).string());
+    pattern.append(letter == '%' ? 2 : 1, letter);
+  }
+  return pattern + "/shard-%a.log";
 }
 
 // sbatch's answer is "ID" or "ID;CLUSTER", on a line among any warnings.
@@ -38,14 +46,15 @@ Result<Results> sweep_on_slurm(const SlurmJob& job, const std::atomic<bool>* sto
         fail("{} holds an unfinished sweep: pass --resume, or delete it to start again", job.folder.string());
     }
     for (size_t i = 0; i < reports.size() && !job.resume; ++i) remove(reports[i]);
-    write_file(job.folder / "job.sh", script_of(job));
+    const Path script = absolute(job.folder) / "job.sh";
+    write_file(script, script_of(job));
 
     const Deadline interruption{.stop = stop};
-    const ProcessEnd end = run_shell(text("cd {} && sbatch --parsable --wait --job-name=tosakit --array=1-{} "
-                                          "--cpus-per-task={} --output=shard-%a.log {} job.sh",
-                                          shell_word(absolute(job.folder).string()), job.shards, job.cpus,
-                                          join(job.sbatch_options, " ", shell_word)),
-                                     interruption);
+    const std::string sbatch =
+        text("sbatch --parsable --wait --job-name=tosakit --array=1-{} --cpus-per-task={} --output={} {} {}",
+             job.shards, job.cpus, shell_word(log_pattern(job.folder)),
+             join(job.sbatch_options, " ", shell_word), shell_word(script.string()));
+    const ProcessEnd end = run_shell(sbatch, interruption);
     const std::string id = job_id_in(end.output);
     if (interruption.stopped()) {
       if (!id.empty()) run_shell("scancel " + id);

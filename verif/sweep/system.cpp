@@ -20,6 +20,8 @@ BuiltInSystems built_in_systems() {
 }
 
 Result<std::vector<Tensor>> interpret(const Case& test, RunOptions options, const Deadline& deadline) {
+  // As in Arm's runner: some of its negative cases are illegal only by a rank beyond that level.
+  if (test.expects_error) options.level = kLevel8K;
   options.on_iteration = [&deadline] {
     if (deadline.passed()) fail("a loop was still running when the time was up");
   };
