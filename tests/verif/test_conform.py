@@ -196,7 +196,10 @@ def test_filters(conform, suite):
     def rows(*options):
         return conform(suite / "add", suite / "abs", *options).rows.values()
 
-    assert {(row["op"], row["type"]) for row in rows("--op", "abs", "--type", "fp16,int32")} == {
+    assert {
+        (row["op"], row["type"])
+        for row in rows("--op", "abs", "--type", "fp16,int32", "--test-type", "positive")
+    } == {
         ("ABS", "fp16"),
         ("ABS", "int32"),
     }

@@ -23,7 +23,7 @@ def arm_suites(arm, tmp_path_factory):
             (OPERATORS.split(), [*POSITIVE, *SMALL]),
             (
                 ["exp", "abs", "table"],
-                ["--target-shape", "16,64,65", "4,3,3,4,3,4", "--target-dtype", "fp16", "int8"],
+                ["--target-shape", "16,64,65", "--target-dtype", "fp16", "int8", *POSITIVE],
             ),
             (["reduce_sum"], ["--target-shape", "32,34,33", "--target-dtype", "fp32"]),
             (

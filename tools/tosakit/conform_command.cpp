@@ -205,8 +205,10 @@ class Conform {
       const Features chosen = judge.features & half;
       if (chosen != half) line += text(" --{}={}", name, chosen == 0 ? "none" : feature_names(chosen, ","));
     }
-    // This comes last since it takes one value, and cannot swallow the path that follows.
-    return line + text(" --level={}", judge.level.name);
+    // Those two take lists, and would swallow a path that came straight after them.
+    if (judge.features != feature::kAll || judge.level.name != kLevelNone.name)
+      line += text(" --level={}", judge.level.name);
+    return line;
   }
 
   [[nodiscard]] SlurmJob slurm_job() const {

@@ -80,11 +80,13 @@ Case CaseBuilder::finish(Support needs) {
   return std::move(case_);
 }
 
-Names add_draft(BlockBuilder& block, const Draft& draft, FunctionRef<std::string(size_t)> source) {
+Names add_draft(BlockBuilder& block, const Draft& draft, FunctionRef<std::string(size_t)> source,
+                std::string_view stem) {
   Operator op{.op = draft.op(), .attributes = draft.attributes};
   for (size_t input = 0; input < draft.inputs.size(); ++input)
     op.inputs.push_back(input == 1 && draft.binding == Binding::same_input ? op.inputs[0] : source(input));
-  for (const Tensor& output : draft.outputs) op.outputs.push_back(block.declare(output));
+  for (const Tensor& output : draft.outputs)
+    op.outputs.push_back(block.declare(output, stem.empty() ? "" : text("{}-{}", stem, op.outputs.size())));
   Names outputs = op.outputs;
   block.add(std::move(op));
   return outputs;
@@ -92,10 +94,11 @@ Names add_draft(BlockBuilder& block, const Draft& draft, FunctionRef<std::string
 
 Case case_of(const Draft& draft) {
   CaseBuilder builder;
-  const Names outputs = add_draft(builder.main(), draft, [&](size_t input) {
+  const auto source = [&](size_t input) {
     return draft.is_constant(input) ? builder.main().constant(draft.inputs[input])
                                     : builder.input(draft.inputs[input]);
-  });
+  };
+  const Names outputs = add_draft(builder.main(), draft, source, "result");
   for (size_t i = 0; i < outputs.size(); ++i) {
     std::optional<Criterion> criterion;
     if (draft.data != Data::ones) {

@@ -40,8 +40,10 @@ class CaseBuilder {
   Case case_;
 };
 
-// Adds a filled draft, and returns the names of its outputs. `source` gives the name of each input.
-Names add_draft(BlockBuilder& block, const Draft& draft, FunctionRef<std::string(size_t)> source);
+// Adds a filled draft, and returns the names of its outputs, which begin with `stem` if there is one.
+// `source` gives the name of each input.
+Names add_draft(BlockBuilder& block, const Draft& draft, FunctionRef<std::string(size_t)> source,
+                std::string_view stem = {});
 
 // A filled draft as a case of its own. A faulty one gets no criteria.
 Case case_of(const Draft& draft);

@@ -80,7 +80,8 @@ std::string matrix(const Results& results) {
     return std::tuple(type == DType::unknown, is_float(type), bit_width(type), name);
   });
   std::string html =
-      "<h2>Operators by input type</h2>\n<p class=\"note\">Cases passed, of all. Grey: some were skipped. "
+      "<h2>Operators by input type</h2>\n<p class=\"note\">Cases passed, of all. Negative cases are under "
+      "&ldquo;illegal&rdquo;. Grey: some were skipped. "
       "Choose a red cell to see its failures.</p>\n<table id=\"matrix\"><thead><tr><th>Operator</th>";
   for (const std::string_view type : types) html += text("<th scope=\"col\">{}</th>", markup_text(type));
   html += "</tr></thead><tbody>\n";

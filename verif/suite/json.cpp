@@ -5,33 +5,36 @@
 namespace tosakit::verif {
 namespace {
 
-std::string quote_non_finite(std::string_view contents) {
-  std::string quoted;
+// Quotes Python's words for numbers that JSON lacks. It also limits nesting, since copying and writing JSON
+// recurse; the library's own hook for that takes quadratic time on a long list.
+std::string prepare(std::string_view contents) {
+  constexpr int kMaxDepth = 64;
+  std::string prepared;
+  size_t copied = 0;
+  int depth = 0;
   bool in_string = false;
-  for (size_t at = 0; at < contents.size();) {
-    size_t length = in_string && contents[at] == '\\' ? 2 : 1;
-    in_string ^= contents[at] == '"';
+  for (size_t at = 0; at < contents.size(); ++at) {
+    const char letter = contents[at];
+    in_string ^= letter == '"';
+    at += in_string && letter == '\\' ? 1 : 0;
+    if (in_string) continue;
+    depth += (letter == '[' || letter == '{' ? 1 : 0) - (letter == ']' || letter == '}' ? 1 : 0);
+    if (depth > kMaxDepth) fail("its JSON nests more than {} deep", kMaxDepth);
     for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (!in_string && contents.substr(at).starts_with(word)) length = word.size();
+      if (letter != word[0] || !contents.substr(at).starts_with(word)) continue;
+      prepared.append(contents.substr(copied, at - copied)).append(text("\"{}\"", word));
+      copied = at + word.size();
+      at = copied - 1;
     }
-    const std::string_view quote = length > 2 ? "\"" : "";
-    quoted.append(quote).append(contents.substr(at, length)).append(quote);
-    at += length;
   }
-  return quoted;
+  return prepared.append(contents.substr(copied));
 }
 
 }  // namespace
 
 Json parse_json(std::string_view contents) {
-  static constexpr int kMaxDepth = 64;  // Copying and writing JSON recurse.
-  const auto limit_depth = [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMaxDepth) fail("its JSON nests more than {} deep", kMaxDepth);
-    return true;
-  };
   try {
-    const bool plain = contents.find("NaN") == contents.npos && contents.find("Infinity") == contents.npos;
-    return plain ? Json::parse(contents, limit_depth) : Json::parse(quote_non_finite(contents), limit_depth);
+    return Json::parse(prepare(contents));
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();
     fail("not valid JSON:{}", message.substr(message.find(']') + 1));

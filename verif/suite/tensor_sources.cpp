@@ -67,6 +67,9 @@ bool accumulates(Op op) {
 }
 
 Tensor special(const Json& info, const Tensor& like, Op op, int position) {
+  const OperandDecl* operand = op == Op::unknown ? nullptr : declaration(op).input(position);
+  // Most types allow no other zero point.
+  if (operand != nullptr && operand->name.ends_with("_zp")) return Tensor::zeros(like.type(), like.shape());
   Random random(field_or<uint64_t>(info, "rng_seed", 0) + position);
   const auto set = field_or<std::string>(info, "special_test_set", "DEFAULT");
   const auto [lowest, highest] = limits_of(like.type());

@@ -29,9 +29,11 @@ class ScratchFolder {
 };
 
 // Each value becomes one word, whether or not its placeholder stands inside quotes.
-std::string expand(std::string_view command, const Case& test, const Path& folder) {
+std::string expand(std::string_view command, const Path& folder) {
   const std::pair<std::string_view, std::string> placeholders[] = {
-      {"{desc}", (folder / kDescriptorFile).string()}, {"{dir}", folder.string()}, {"{name}", test.name}};
+      {"{desc}", (folder / kDescriptorFile).string()},
+      {"{dir}", folder.string()},
+      {"{name}", folder.filename().string()}};
   std::string expanded;
   std::string open_quote;
   while (!command.empty()) {
@@ -113,14 +115,14 @@ Response response_to(const ProcessEnd& end, const Case& test, const Path& folder
 System command_system(const std::string& command) {
   if (command.find_first_not_of(" \t\n") == command.npos) fail("the command is empty");
   // A shell's syntax error has the exit code of an illegal graph.
-  const ProcessEnd parsed = run_shell("/bin/sh -n -c " + shell_word(expand(command, {}, {})));
+  const ProcessEnd parsed = run_shell("/bin/sh -n -c " + shell_word(expand(command, {})));
   if (parsed.code != 0) fail("the shell cannot parse the command: {}", parsed.output);
   return {[command](const Case& test, const Deadline& deadline) {
     const ScratchFolder scratch;
     const Path leaf = Path(test.name).filename();
     const Path folder = scratch.path / (leaf.empty() || leaf == "." || leaf == ".." ? "case" : leaf);
     stage(test, folder);
-    ProcessEnd end = run_shell(expand(command, test, folder), deadline);
+    ProcessEnd end = run_shell(expand(command, folder), deadline);
     Response response = response_to(end, test, folder);
     response.log = std::move(end.output);
     return response;

@@ -134,7 +134,8 @@ class CaseRunner {
     row.index = index;
     row.name = printable(location.name);
     row.op = test.op.empty() ? "unknown" : test.op;
-    row.type = name_of(data_type_of(test));
+    // A negative case's type may be the very thing that is wrong with it.
+    row.type = test.expects_error ? "illegal" : name_of(data_type_of(test));
     if (row.is_bad()) row.reproduce = text("{} {}", options_.reproducer, shell_word(location.descriptor));
     if (row.outcome == Outcome::failed) investigate(test, judgement);
     return std::move(row);
