@@ -200,8 +200,11 @@ std::string extent(const Divergence& found) {
 }  // namespace
 
 std::string DiffReport::as_text() const {
-  const std::string scope = text("{} layer values and {} outputs in {} run{}", layers_compared,
-                                 outputs_compared, runs, runs == 1 ? "" : "s");
+  const auto counted = [](size_t count, std::string_view noun) {
+    return text("{} {}{}", count, noun, count == 1 ? "" : "s");
+  };
+  const std::string scope = text("{} and {} in {}", counted(layers_compared, "layer value"),
+                                 counted(outputs_compared, "output"), counted(runs, "run"));
   if (divergences.empty()) return text("No difference: compared {}.\n", scope);
   const Divergence& first = divergences[0];
   const Difference& d = first.difference;
@@ -216,7 +219,7 @@ std::string DiffReport::as_text() const {
     if (i < kMostListed || later.tensor.producer.empty())
       lines += text("Then {}: {}\n", later.place, extent(later));
   }
-  return lines + text("{} differ, of {}.\n", divergences.size(), scope);
+  return lines + text("Differences in {} of {}.\n", divergences.size(), scope);
 }
 
 std::string DiffReport::as_json() const {

@@ -1,5 +1,6 @@
 #include "tflite/lower/fixed_point.h"
 
+#include <bit>
 #include <cmath>
 
 #include "core/verdict.h"
@@ -53,10 +54,9 @@ int64_t FixedPoint::exp(int64_t x, int integer_bits) const {
   const int64_t series = t + shift_away(product(cube_and_up, constant(kThird)) + square, 1);
   int64_t result = saturate(constant(kExpOfMinusEighth) + product(constant(kExpOfMinusEighth), series));
 
-  int64_t quarters = (part - x) / quarter;
-  for (const int32_t step : kExpSteps) {
-    if ((quarters & 1) != 0) result = product(result, constant(step));
-    quarters >>= 1;
+  for (auto quarters = static_cast<uint64_t>(part - x) >> (bits_ - 3 - integer_bits); quarters != 0;
+       quarters &= quarters - 1) {
+    result = product(result, constant(kExpSteps[std::countr_zero(quarters)]));
   }
   return result;
 }

@@ -51,7 +51,9 @@ Value power(const Value& base, const Value& exponent) {
       select(ordinary, binary(Op::pow, select(ordinary, size, 1), select(ordinary, exponent, 1)), limit);
   const Value half = exponent * 0.5;
   const Value signed_result = select(equal(unary(Op::floor, half), half), magnitude, -magnitude);
-  return select(base < 0, select(equal(unary(Op::floor, exponent), exponent), signed_result, NAN), magnitude);
+  const Value of_fraction = select(is_finite(size), NAN, magnitude);
+  return select(base < 0, select(equal(unary(Op::floor, exponent), exponent), signed_result, of_fraction),
+                magnitude);
 }
 
 Value truncated(const Value& x) { return select(x < 0, unary(Op::ceil, x), unary(Op::floor, x)); }

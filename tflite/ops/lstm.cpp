@@ -29,15 +29,22 @@ constexpr int64_t kMostSteps = 4096;
 // The arithmetic of one time step. Every tensor is [time, 1, batch, units].
 class Cell {
  public:
-  explicit Cell(const Node& node) : node_(node) {}
+  explicit Cell(const Node& node) : node_(node), recurrent_(stacked(kRecurrentWeights)) {}
   virtual ~Cell() = default;
   Cell(const Cell&) = delete;
   Cell& operator=(const Cell&) = delete;
 
-  // The input's share of a gate, for all time steps at once.
-  [[nodiscard]] virtual Value from_input(Gate gate, const Value& x) const = 0;
-  [[nodiscard]] virtual Value gate(Gate gate, const Value& share, const Value& output,
-                                   const Value& cell) const = 0;
+  // The gates that have weights: all, or all but the input gate. Their sums lie side by side.
+  [[nodiscard]] int64_t gate_count() const { return node_.has_input(kInputWeights) ? 4 : 3; }
+  [[nodiscard]] Value part(const Value& sums, Gate gate) const {
+    const int64_t units = sums.dim(-1) / gate_count();
+    return slice_axis(sums, -1, (gate + gate_count() - 4) * units, units);
+  }
+
+  // The input's share of the sums, for all time steps at once.
+  [[nodiscard]] virtual Value from_input(const Value& x) const = 0;
+  [[nodiscard]] virtual Value sums(const Value& share, const Value& output) const = 0;
+  [[nodiscard]] virtual Value gate(Gate gate, Value sum, const Value& cell) const = 0;
   // `admit` is absent if the input gate is one minus the forget gate.
   [[nodiscard]] virtual Value next_cell(const Value& cell, const Value& keep,
                                         const std::optional<Value>& admit, const Value& candidate) const = 0;
@@ -53,20 +60,36 @@ class Cell {
   }
   [[nodiscard]] bool is_normalised() const { return node_.has_input(size_t{kNormalisation} + forget_gate); }
 
+  // The operands of all the gates, given where their list begins.
+  [[nodiscard]] Shape operands(int64_t first) const {
+    return sequence(gate_count(), first + 4 - gate_count());
+  }
+  [[nodiscard]] Value stacked(int64_t first) const {
+    std::vector<Value> parts;
+    for (const int64_t index : operands(first)) {
+      if (first != kBiases) node_.expect_type(index, node_.type());
+      parts.push_back(node_.input(index));
+    }
+    return folded(concat(parts, 0));
+  }
+
   const Node& node_;
+  Value recurrent_;
 };
 
 class FloatCell : public Cell {
  public:
   using Cell::Cell;
 
-  [[nodiscard]] Value from_input(Gate gate, const Value& x) const override {
-    return dense(x, weights(size_t{kInputWeights} + gate), is_normalised() ? std::nullopt : bias(gate));
+  [[nodiscard]] Value from_input(const Value& x) const override {
+    return dense(x, stacked(kInputWeights), is_normalised() ? std::nullopt : std::optional(stacked(kBiases)));
   }
 
-  [[nodiscard]] Value gate(Gate gate, const Value& share, const Value& output,
-                           const Value& cell) const override {
-    Value sum = share + dense(output, weights(size_t{kRecurrentWeights} + gate), {});
+  [[nodiscard]] Value sums(const Value& share, const Value& output) const override {
+    return share + dense(output, recurrent_, {});
+  }
+
+  [[nodiscard]] Value gate(Gate gate, Value sum, const Value& cell) const override {
     if (const auto index = peephole(gate)) sum = sum + node_.input(*index) * cell;
     if (is_normalised()) {
       const double inverse_count = 1.0 / static_cast<double>(sum.dim(-1));
@@ -86,15 +109,11 @@ class FloatCell : public Cell {
   [[nodiscard]] Value next_output(const Value& cell, const Value& open) const override {
     Value hidden = open * activated(cell);
     if (!node_.has_input(kProjection)) return hidden;
-    return clipped(dense(hidden, weights(kProjection), optional_input(kProjectionBias)), kProjectionClip);
+    node_.expect_type(kProjection, Type::float32);
+    return clipped(dense(hidden, node_.input(kProjection), optional_input(kProjectionBias)), kProjectionClip);
   }
 
  private:
-  [[nodiscard]] Value weights(size_t index) const {
-    node_.expect_type(index, Type::float32);
-    return node_.input(index);
-  }
-  [[nodiscard]] std::optional<Value> bias(Gate gate) const { return optional_input(size_t{kBiases} + gate); }
   [[nodiscard]] Value activated(const Value& x) const {
     return node_.option<Activation>(kActivation) == Activation::tanh ? unary(Op::tanh, x)
                                                                      : node_.activated(x, kActivation);
@@ -123,14 +142,19 @@ class IntegerCell : public Cell {
       fail("its cell's scale, {}, is not one of 2^-15 to 2^-9", scale);
   }
 
-  [[nodiscard]] Value from_input(Gate gate, const Value& x) const override {
-    return to_int16(weighted(x, node_.input_affine(0), size_t{kInputWeights} + gate,
-                             optional_input(size_t{kBiases} + gate), kGateScale));
+  [[nodiscard]] Value from_input(const Value& x) const override {
+    const Affine in = node_.input_affine(0);
+    const Value products = dense(x, stacked(kInputWeights), stacked(kBiases), in.zero_point);
+    return to_int16(rescale(products, scaling(operands(kInputWeights), in.scale, kGateScale)));
   }
 
-  [[nodiscard]] Value gate(Gate gate, const Value& share, const Value& output,
-                           const Value& cell) const override {
-    Value sum = to_int16(share + weighted(output, state_, size_t{kRecurrentWeights} + gate, {}, kGateScale));
+  [[nodiscard]] Value sums(const Value& share, const Value& output) const override {
+    const Value products = dense(output, recurrent_, {}, state_.zero_point);
+    return to_int16(share +
+                    rescale(products, scaling(operands(kRecurrentWeights), state_.scale, kGateScale)));
+  }
+
+  [[nodiscard]] Value gate(Gate gate, Value sum, const Value& cell) const override {
     if (const auto index = peephole(gate)) {
       const float factor = std::ldexp(node_.input_affine(*index).scale, cell_exponent_) / kGateScale;
       const Value products = cast(node_.input(*index), DType::int32) * cast(cell, DType::int32);
@@ -156,7 +180,10 @@ class IntegerCell : public Cell {
                                        .output_zp = hidden.zero_point,
                                        .bound = 1 << 30});
     if (!projects) return y;
-    const Value projected = weighted(y, hidden, kProjection, optional_input(kProjectionBias), state_.scale);
+    node_.expect_type(kProjection, Type::int8);
+    const Value projected =
+        rescale(dense(y, node_.input(kProjection), optional_input(kProjectionBias), hidden.zero_point),
+                scaling({kProjection}, hidden.scale, state_.scale));
     return clipped(rescale(projected, {.type = DType::int8, .output_zp = state_.zero_point}), kProjectionClip,
                    node_.output_affine().scale);
   }
@@ -166,11 +193,14 @@ class IntegerCell : public Cell {
 
   static Value to_int16(const Value& x) { return clamp(x, INT16_MIN, INT16_MAX); }
 
-  [[nodiscard]] Value weighted(const Value& x, const Affine& in, size_t weights,
-                               const std::optional<Value>& bias, float scale) const {
-    node_.expect_type(weights, Type::int8);
-    return rescale(dense(x, node_.input(weights), bias, in.zero_point),
-                   {.scales = {scale_of(node_.input_affine(weights).scale * in.scale / scale)}});
+  // For the rows of these weights, one after another.
+  [[nodiscard]] Rescaling scaling(const Shape& weights, float from, float to) const {
+    Rescaling how{.scales = {}};
+    for (const int64_t index : weights) {
+      how.scales.insert(how.scales.end(), node_.input(index).dim(0),
+                        scale_of(node_.input_affine(index).scale * from / to));
+    }
+    return how;
   }
 
   [[nodiscard]] Value squashed(const Value& x, bool is_tanh, int integer_bits) const {
@@ -208,17 +238,13 @@ void unroll(Node& node, const Cell& cell) {
   Value output = as_rows(first_output);
   Value memory = as_rows(first_memory);
 
-  std::map<Gate, Value> shares;
-  for (const Gate gate : {input_gate, forget_gate, cell_gate, output_gate}) {
-    if (gate != input_gate || node.has_input(kInputWeights)) shares[gate] = cell.from_input(gate, x);
-  }
+  const Value shares = cell.from_input(x);
   std::vector<Value> outputs;
   for (int64_t step = 0; step < x.dim(0); ++step) {
-    const auto gate = [&](Gate which) {
-      return cell.gate(which, slice_axis(shares[which], 0, step, 1), output, memory);
-    };
+    const Value sums = cell.sums(slice_axis(shares, 0, step, 1), output);
+    const auto gate = [&](Gate which) { return cell.gate(which, cell.part(sums, which), memory); };
     const std::optional<Value> admit =
-        shares.contains(input_gate) ? std::optional(gate(input_gate)) : std::nullopt;
+        cell.gate_count() == 4 ? std::optional(gate(input_gate)) : std::nullopt;
     const Value keep = gate(forget_gate);
     memory = cell.next_cell(memory, keep, admit, gate(cell_gate));
     output = cell.next_output(memory, gate(output_gate));

@@ -143,9 +143,9 @@ std::string CHeader::add(Role role, size_t run, const std::string& stem, const M
   return identifier;
 }
 
-std::string CHeader::finish(size_t runs) const {
+void CHeader::write(OutputFiles& files, const Path& path, size_t runs) const {
   const std::string macro = upper_case(name_);
-  std::string code = text(kPreamble, name_, macro, kHeaderVersion, runs) + arrays_;
+  std::string code;
   for (const Role role : {Role::input, Role::output, Role::layer}) {
     const std::vector<std::string>& rows = rows_[static_cast<size_t>(role)];
     const std::string count = text("{}_{}S", macro, upper_case(std::string(name_of(role))));
@@ -157,7 +157,9 @@ std::string CHeader::finish(size_t runs) const {
     code += text("static const {0}_tensor {0}_{1}s[{2}{3}] = {{\n{4}}};\n", name_, name_of(role),
                  by_run ? macro + "_RUNS * " : "", count, join(rows, ""));
   }
-  return code + "\n#endif\n";
+  const auto bytes = [](std::string_view part) { return std::as_bytes(std::span(part)); };
+  files.add(path, {bytes(text(kPreamble, name_, macro, kHeaderVersion, runs)), bytes(arrays_), bytes(code),
+                   bytes("\n#endif\n")});
 }
 
 }  // namespace tosakit

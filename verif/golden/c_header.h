@@ -19,7 +19,7 @@ class CHeader {
   // Returns the identifier of the array.
   std::string add(Role role, size_t run, const std::string& stem, const ModelTensor& tensor,
                   const NpyArray& array);
-  [[nodiscard]] std::string finish(size_t runs) const;
+  void write(OutputFiles& files, const Path& path, size_t runs) const;
 
  private:
   std::string name_;

@@ -94,7 +94,7 @@ class Pack {
     }
     if (wants(GoldenFormat::c)) {
       manifest["c_header"] = request_.name + ".h";
-      files_.add(request_.folder / (request_.name + ".h"), header_.finish(runs));
+      header_.write(files_, request_.folder / (request_.name + ".h"), runs);
     }
     manifest["tensors"] = tensors_;
     files_.add(request_.folder / "manifest.json", manifest.dump(2) + '\n');
