@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace tosakit::npu {
+
+// Compresses weights in -255..255 that are already in the stream's order. The size is a multiple of 16.
+std::vector<std::byte> encode_weights(std::span<const int16_t> weights);
+
+}  // namespace tosakit::npu
