@@ -6,9 +6,6 @@
 namespace tosakit::npu {
 namespace {
 
-// Elements that go through all the loops together, so that they stay in the first-level cache.
-constexpr int64_t kBatch = 1024;
-
 Combination combination_of(const KernelOp& op) {
   Combination how{.function = op.function, .rounding = op.rounding};
   if (op.function == Function::lrelu) how.a = Scaler(op.ofm_scale, op.rounding);

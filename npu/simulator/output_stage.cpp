@@ -44,9 +44,11 @@ OutputStage::OutputStage(const Machine& machine, const Step& step, Scale scale, 
     const Scaler& scaler = scalers_.emplace_back(record.scale, op_.rounding);
     fits_64_bits_ = fits_64_bits_ && scaler.fits_64_bits(bound + std::abs(record.bias) + 1);
     const int64_t row[] = {record.bias, scaler.multiplier, scaler.nudge, scaler.negative_nudge, scaler.shift};
-    for (int64_t at = channel; at < period_; at += channels) {
-      for (int which = 0; which < kColumns; ++which) columns_[which * period_ + at] = row[which];
-    }
+    for (int which = 0; which < kColumns; ++which) columns_[which * period_ + channel] = row[which];
+  }
+  for (int64_t* first = columns_.data(); first != columns_.data() + columns_.size(); first += period_) {
+    for (int64_t filled = channels; filled < period_; filled *= 2)
+      std::copy_n(first, std::min(filled, period_ - filled), first + filled);
   }
   const IntegerRange limits = op_.clip_type().range();
   const IntegerRange storable = op_.activation == Activation::table ? limits : op_.ofm.type.range();

@@ -7,12 +7,12 @@
 namespace tosakit::npu {
 namespace {
 
-// The inputs that one output reads along an axis.
 struct Span {
   int64_t begin;
   int64_t end;
 };
 
+// The inputs that one output reads along an axis.
 Span window(const KernelAxis& axis, int64_t output, int64_t inputs) {
   const int64_t begin = output * axis.stride - axis.pad_before;
   return {std::max<int64_t>(begin, 0), std::min(begin + axis.span, inputs)};
@@ -26,81 +26,95 @@ class Pooling {
   Pooling(const Machine& machine, const Step& step)
       : machine_(machine),
         op_(std::get<KernelOp>(step.operation)),
-        input_{op_.y.inputs(op_.size.height), op_.x.inputs(op_.size.width), op_.ifm_size().depth},
+        stored_(op_.ifm_size()),
+        input_{op_.y.inputs(op_.size.height), op_.x.inputs(op_.size.width), stored_.depth},
         maximum_(op_.function == Function::max_pool),
         bound_(reach_of(op_.ifm) * (maximum_ ? 1 : op_.macs() / op_.size.volume())),
-        ifm_(machine.gather(op_.ifm, op_.ifm_size())),
+        ifm_(machine.gather(op_.ifm, stored_)),
         stage_(machine, step, op_.ofm_scale, bound_) {}
 
   void run() const {
     const int64_t row_work = op_.macs() / op_.size.height;
+    const bool copies = op_.y.span == 1 && op_.x == KernelAxis() && !op_.sums_depth();
     machine_.pool.for_ranges(op_.size.height, kThreadGrain / row_work + 1, [&](size_t begin, size_t end) {
-      Scratch scratch{std::vector<int32_t>(input_.width * input_.depth),
-                      std::vector<int64_t>(input_.width * input_.depth),
-                      std::vector<int64_t>(op_.size.width * op_.size.depth)};
-      for (auto y = static_cast<int64_t>(begin); y < static_cast<int64_t>(end); ++y) pool_row(y, scratch);
+      const Span rows{static_cast<int64_t>(begin), static_cast<int64_t>(end)};
+      copies ? copy_rows(rows) : pool_rows(rows);
     });
   }
 
  private:
-  struct Scratch {
-    std::vector<int32_t> row;
-    std::vector<int64_t> columns;  // What the window's rows come to, for each input column and channel.
-    std::vector<int64_t> results;
-  };
-
   // One row of the upscaled IFM, less the zero point.
-  void read_row(int64_t y, std::vector<int32_t>& row) const {
-    const Extent stored = op_.ifm_size();
+  void read_row(int64_t y, int32_t* row) const {
     const int64_t depth = input_.depth;
-    const int64_t count = stored.width * depth;
+    const int64_t count = stored_.width * depth;
     const bool upscales = op_.upscale != Upscale::none;
     machine_.loops.widen(op_.ifm.type, op_.ifm.zero_point,
-                         ifm_.data() + (upscales ? y / 2 : y) * count * op_.ifm.type.size, row.data(), count);
+                         ifm_.data() + (upscales ? y / 2 : y) * count * op_.ifm.type.size, row, count);
     for (int64_t x = input_.width - 1; upscales && x >= 0; --x) {
       if (op_.upscale == Upscale::zeros && (x | y) % 2 != 0) {
-        std::fill_n(&row[x * depth], depth, 0);
+        std::fill_n(row + x * depth, depth, 0);
       } else if (x > 0) {
-        std::copy_n(&row[x / 2 * depth], depth, &row[x * depth]);
+        std::copy_n(row + x / 2 * depth, depth, row + x * depth);
       }
     }
   }
 
-  void pool_row(int64_t y, Scratch& scratch) const {
-    const Span rows = window(op_.y, y, input_.height);
-    if (op_.y.span == 1 && op_.x == KernelAxis() && !op_.sums_depth()) {
-      read_row(rows.begin, scratch.row);
-      return stage_.write(scratch.row.data(), y * op_.size.width, op_.size.width);
+  // `compute(y, values)` fills one row of the OFM. Short rows go to the output stage together.
+  template <class Value, class Compute>
+  void write_rows(const Span& rows, const Compute& compute) const {
+    const int64_t row_size = op_.size.width * op_.size.depth;
+    const int64_t batch = std::clamp<int64_t>(kBatch / row_size, 1, rows.end - rows.begin);
+    std::vector<Value> values(batch * row_size);
+    for (int64_t y = rows.begin; y < rows.end; y += batch) {
+      const int64_t count = std::min(batch, rows.end - y);
+      for (int64_t i = 0; i < count; ++i) compute(y + i, values.data() + i * row_size);
+      stage_.write(values.data(), y * op_.size.width, count * op_.size.width);
     }
-    std::ranges::fill(scratch.columns, maximum_ ? INT64_MIN : 0);
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      read_row(row, scratch.row);
-      machine_.loops.pool(maximum_, scratch.row.data(), scratch.columns.data(), scratch.row.size());
-    }
-    const int64_t depth = input_.depth;
-    for (int64_t x = 0; x < op_.size.width; ++x) {
-      const Span span = window(op_.x, x, input_.width);
-      const int64_t* first = scratch.columns.data() + span.begin * depth;
-      const int64_t* last = scratch.columns.data() + span.end * depth;
-      int64_t* results = scratch.results.data() + x * op_.size.depth;
-      if (op_.sums_depth()) {
-        *results = std::accumulate(first, last, int64_t{0});
-        continue;
+  }
+
+  void copy_rows(const Span& rows) const {
+    write_rows<int32_t>(rows, [&](int64_t y, int32_t* values) { read_row(y * op_.y.stride, values); });
+  }
+
+  void pool_rows(const Span& rows) const {
+    std::vector<int32_t> row(input_.width * input_.depth);
+    std::vector<int64_t> columns(row.size());  // What the window's rows come to, for each column and channel.
+    const bool may_overflow = !accumulators_hold(op_, bound_);
+    write_rows<int64_t>(rows, [&](int64_t y, int64_t* results) {
+      const Span span = window(op_.y, y, input_.height);
+      std::ranges::fill(columns, maximum_ ? INT64_MIN : 0);
+      for (int64_t source = span.begin; source < span.end; ++source) {
+        read_row(source, row.data());
+        machine_.loops.pool(maximum_, row.data(), columns.data(), row.size());
       }
+      for (int64_t x = 0; x < op_.size.width; ++x)
+        pool_columns(columns.data(), window(op_.x, x, input_.width), span.end - span.begin,
+                     results + x * op_.size.depth);
+      if (may_overflow) check_accumulators(op_, {results, results + op_.size.width * op_.size.depth});
+    });
+  }
+
+  void pool_columns(const int64_t* columns, const Span& span, int64_t rows, int64_t* results) const {
+    const int64_t depth = input_.depth;
+    const int64_t* first = columns + span.begin * depth;
+    const int64_t* last = columns + span.end * depth;
+    if (op_.size.depth == 1) {
+      *results = maximum_ ? *std::max_element(first, last) : std::accumulate(first, last, int64_t{0});
+    } else {
       std::copy_n(first, depth, results);
       for (const int64_t* next = first + depth; next < last; next += depth) {
         for (int64_t c = 0; c < depth; ++c)
           results[c] = maximum_ ? std::max(results[c], next[c]) : results[c] + next[c];
       }
-      const int64_t taps = (rows.end - rows.begin) * (span.end - span.begin);
-      for (int64_t c = 0; op_.divides() && c < depth; ++c) results[c] = divide_rounding(results[c], taps);
     }
-    if (!accumulators_hold(op_, bound_)) check_accumulators(op_, scratch.results);
-    stage_.write(scratch.results.data(), y * op_.size.width, op_.size.width);
+    if (!op_.divides()) return;
+    for (int64_t c = 0; c < depth; ++c)
+      results[c] = divide_rounding(results[c], rows * (span.end - span.begin));
   }
 
   const Machine& machine_;
   const KernelOp& op_;
+  Extent stored_;
   Extent input_;  // After upscaling.
   bool maximum_;
   int64_t bound_;
