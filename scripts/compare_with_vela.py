@@ -80,10 +80,11 @@ class Trial:
         """What kind of outcome it has, if that is explained, and what happened."""
         with tempfile.TemporaryDirectory() as folder:
             result = tosakit("run", self.compiled(), "--inputs", self.case, "-o", folder)
-            error = largest_error(self.case, Path(folder)) if result.returncode == 0 else math.inf
-        if error == 0:
+            # After an overlap in the arena there are outputs all the same, and they must be right.
+            error = largest_error(self.case, Path(folder)) if any(Path(folder).iterdir()) else 0
+        if error == 0 and result.returncode == 0:
             return EXACT, ""
-        account = result.stderr.strip() if result.returncode != 0 else f"differs by {error:g}."
+        account = f"differs by {error:g}." if error > 0 else result.stderr.strip()
         return OLDER_ROUNDING if self.matches_interpreter() else self.blame(account), account
 
 

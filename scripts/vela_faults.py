@@ -125,6 +125,12 @@ FAULTS = [
     Fault("group-activation", "CONV_2D", has_groups_and_activation, "python", "differs"),
     Fault("first-broadcast", "SQUARED_DIFFERENCE", broadcasts_first, "python"),
     Fault("mean-of-one", "MEAN", averages_one_value, "python", "differs"),
+    Fault(
+        "transposed-stride",
+        "TRANSPOSE_CONV",
+        lambda op: op.options.strideH == op.options.strideW == 1,
+        "python",
+    ),
     Fault("shape", "SHAPE", cores="python", symptom="differs"),
     Fault("lstm", "UNIDIRECTIONAL_SEQUENCE_LSTM", cores=BOTH, symptom="differs", separable=False),
     Fault("sum-rounding", "SUM", symptom=ONE_LSB),
