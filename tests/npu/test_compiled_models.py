@@ -50,6 +50,25 @@ def test_an_lstm_keeps_its_state(shared, program, tmp_path):
     assert any(differs)
 
 
+def test_an_lstm_gives_tflite_micros_outputs(shared, program, need_module, tmp_path):
+    runtime = need_module("tflite_micro.python.tflite_micro.runtime")
+    case = shared / "tflite" / "mnist_lstm_int8"
+    program(
+        "tosakit",
+        "run",
+        shared / "vela/mnist_lstm_int8.u55-128-size.tflite",
+        "--inputs",
+        case,
+        "-o",
+        tmp_path,
+    )
+    interpreter = runtime.Interpreter.from_file(str(case / "model.tflite"))
+    for run in range(12):
+        interpreter.set_input(np.load(case / f"run{run:02}_in0.npy"), 0)
+        interpreter.invoke()
+        assert (np.load(tmp_path / f"run{run:02}_out0.npy") == interpreter.get_output(0)).all()
+
+
 def test_every_network_in_some_settings(shared, vela):
     settings = list(all_settings())
     cases = quantized_models(shared / "tflite")
