@@ -104,9 +104,7 @@ def main() -> None:
                 sep="\n",
             )
         return
-    print(
-        "| Model | LiteRT, ms | tosakit, ms | Speed-up | Open, ms | Open, in inferences | First inference, ms |"
-    )
+    print("| Model | LiteRT, ms | tosakit, ms | Speed-up | Open, ms | Open, in inferences | First run, ms |")
     print("|---" * 7 + "|")
     for folder in arguments.folders or sorted(DATA.iterdir()):
         print(compare_inference(folder, arguments.rounds), flush=True)

@@ -88,8 +88,7 @@ def unpack(d: Draft, name: str) -> list[Tensor]:
     return parts
 
 
-@recipe("SPLIT", [dtype for dtype in NUMBERS if dtype != "int64"])
-@recipe("SPLIT_V", NUMBERS)
+@recipe("SPLIT SPLIT_V", NUMBERS)
 def split(d: Draft, name: str) -> list[Tensor]:
     shape, count = d.shape(), d.between(1, 4)
     axis = d.axis(len(shape))
@@ -105,7 +104,7 @@ def split(d: Draft, name: str) -> list[Tensor]:
     return parts
 
 
-@recipe("PAD PADV2", NUMBERS, chains=True)
+@recipe("PAD PADV2", ALL, chains=True)
 def pad(d: Draft, name: str) -> Tensor:
     x = d.operand()
     padding = d.random.integers(0, 3, (len(x.shape), 2))
@@ -115,7 +114,7 @@ def pad(d: Draft, name: str) -> Tensor:
     return d.op(name, [x, d.ints(padding, d.pick(*WIDE)), *fill], d.like(x, np.pad(blank(x), padding).shape))
 
 
-@recipe("MIRROR_PAD", NUMBERS, chains=True)
+@recipe("MIRROR_PAD", ALL, chains=True)
 def mirror_pad(d: Draft, name: str) -> Tensor:
     x, mode = d.operand(), d.pick(0, 1)
     padding = [[d.between(0, min(length - 1 + mode, 2)) for _ in "ab"] for length in x.shape]
@@ -124,7 +123,7 @@ def mirror_pad(d: Draft, name: str) -> Tensor:
     )
 
 
-@recipe("TILE", [dtype for dtype in ALL if dtype != "int16"])
+@recipe("TILE", ALL)
 def tile(d: Draft, name: str) -> Tensor:
     x = d.operand()
     multiples = d.shape(len(x.shape), len(x.shape), 3)
@@ -147,7 +146,7 @@ def space_and_depth(d: Draft, name: str) -> Tensor:
     return d.op(name, [x], d.like(x, after), name.title().replace("_", ""), blockSize=block)
 
 
-@recipe("SPACE_TO_BATCH_ND BATCH_TO_SPACE_ND", NUMBERS)
+@recipe("SPACE_TO_BATCH_ND BATCH_TO_SPACE_ND", ALL)
 def space_and_batch(d: Draft, name: str) -> Tensor:
     blocks, (batch, depth) = d.shape(1, 2, 3), d.shape(2, 2, 3)
     lengths, edges = [d.between(3, 5) for _ in blocks], d.random.integers(0, 2, (len(blocks), 2))
@@ -222,7 +221,7 @@ def gather(d: Draft, name: str) -> Tensor:
     return d.op(name, [x, indices], y, "Gather", axis=axis - d.pick(0, len(x.shape)), batchDims=shared)
 
 
-@recipe("EMBEDDING_LOOKUP", (*FLOAT, "int8"))
+@recipe("EMBEDDING_LOOKUP", ALL)
 def embedding_lookup(d: Draft, name: str) -> Tensor:
     x = d.operand(d.shape(2, 3))
     indices = d.input("int32", d.shape(1, 1), low=0, high=x.shape[0] - 1)
@@ -274,7 +273,7 @@ def shape_of(d: Draft, name: str) -> Tensor:
     )
 
 
-@recipe("RANK", FLOAT)
+@recipe("RANK", ALL)
 def rank_of(d: Draft, name: str) -> Tensor:
     return d.op(name, [d.operand()], d.graph.tensor("int32", ()))
 
@@ -286,7 +285,7 @@ def broadcast_args(d: Draft, name: str) -> Tensor:
     return d.op(name, pair, d.graph.tensor(d.dtype, max(x.shape for x in pair)))
 
 
-@recipe("FILL", [dtype for dtype in ALL if dtype != "uint8"])
+@recipe("FILL", ALL)
 def fill(d: Draft, name: str) -> Tensor:
     shape, x = d.shape(), d.operand(())
     return d.op(name, [d.ints(shape), x], d.like(x, shape))

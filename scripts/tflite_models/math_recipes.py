@@ -47,11 +47,11 @@ def squared_difference(d: Draft, name: str) -> Tensor:
     return d.op(name, pair, d.result(joint_shape(pair), 60))
 
 
-@recipe("DIV", (*FLOAT, *BYTES, "int32"))
+@recipe("DIV", (*REAL, "int32"))
 @recipe("FLOOR_DIV", (*SIGNED, "int32"))
 @recipe("FLOOR_MOD", (*SIGNED, *WIDE))
 def division(d: Draft, name: str) -> Tensor:
-    shape, scaled = d.shape(), name == "DIV"
+    shape, scaled = d.pick(d.shape(), [40, 50]), name == "DIV"
     quant = d.quant() if scaled else None
     divisor_shape = d.broadcastable(shape)
 
@@ -64,7 +64,8 @@ def division(d: Draft, name: str) -> Tensor:
     # For a dividend near its zero point, LiteRT shifts by more than 31 bits, which C++ does not define.
     own = d.quant() if scaled else None
     high = own and own.zero_point > np.iinfo(d.dtype).max - 100
-    limits = {} if not own else {"high": own.zero_point - 32} if high else {"low": own.zero_point + 32}
+    gap = 8192 if d.dtype == "int16" else 32
+    limits = {} if not own else {"high": own.zero_point - gap} if high else {"low": own.zero_point + gap}
     pair = [d.input(d.dtype, shape, own, **limits), d.drawn(d.dtype, divisor_shape, quant, divisors)]
     if not scaled:
         return d.op(name, pair, d.like(pair[0]))
@@ -113,7 +114,7 @@ def many(d: Draft) -> Tensor:
 @recipe("ABS", (*SIGNED, "int32"), chains=True)
 @recipe("EXP", SIGNED)
 @recipe("ELU", (*FLOAT, "int8"))
-@recipe("NEG", (*FLOAT, *WIDE))
+@recipe("NEG", (*SIGNED, *WIDE))
 @recipe("SIGN", (*FLOAT, "int32"))
 @recipe("CEIL FLOOR ROUND SIN COS SQUARE LOG_SOFTMAX L2_NORMALIZATION", FLOAT)
 @recipe("LOGICAL_NOT", ["bool"])

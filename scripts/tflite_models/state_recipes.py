@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from scripts.tflite_models.builder import Quant, Subgraph, Tensor
-from scripts.tflite_models.draft import ALL, FLOAT, REAL, Draft, recipe
+from scripts.tflite_models.draft import ALL, FLOAT, NUMBERS, Draft, recipe
 
 TANH = 4
 
@@ -45,8 +45,11 @@ def lstm(d: Draft, name: str) -> Tensor:
         *(weights(cells) if used and normalised else None for used in gates),
     ]
     y = d.graph.tensor(d.dtype, [*x.shape[:2], width], quant)
+    activation = TANH if d.quantized else d.pick(TANH, TANH, d.activation())
     options = {"cellClip": d.pick(0, 0.8, 10), "projClip": d.pick(0, 0.5), "timeMajor": time_major}
-    op = d.graph.op(name, inputs, [y], "UnidirectionalSequenceLSTM", fusedActivationFunction=TANH, **options)
+    op = d.graph.op(
+        name, inputs, [y], "UnidirectionalSequenceLSTM", fusedActivationFunction=activation, **options
+    )
     if d.quantized:
         op.intermediates = [d.graph.tensor("int8", [0], quant).index for _ in range(5)]
     return y
@@ -68,7 +71,7 @@ def shifted(d: Draft, x: Tensor, name: str) -> Tensor:
     return d.op(name, [x, amount], d.like(x), name.title(), potScaleInt16=False)
 
 
-@recipe("WHILE", (*REAL, "int32"))
+@recipe("WHILE", NUMBERS)
 def while_(d: Draft, name: str) -> list[Tensor]:
     state = [d.input("int32", (), low=0, high=5), d.operand()]
     with nested(d) as condition:
@@ -82,7 +85,7 @@ def while_(d: Draft, name: str) -> list[Tensor]:
     return results
 
 
-@recipe("IF", (*REAL, "int32"))
+@recipe("IF", NUMBERS)
 def if_(d: Draft, name: str) -> Tensor:
     x, branches = d.operand(), []
     for operator in ("ADD", "SUB"):
@@ -117,7 +120,7 @@ def delay_line(d: Draft, name: str) -> Tensor:
     return x
 
 
-@recipe("ASSIGN_VARIABLE", (*REAL, "int32"))
+@recipe("ASSIGN_VARIABLE", NUMBERS)
 def variable_in_a_loop(d: Draft, name: str) -> Tensor:
     """The body changes a variable, through a handle of its own or one that it is given."""
     x = d.operand()

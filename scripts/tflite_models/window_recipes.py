@@ -38,10 +38,10 @@ def weights_and_bias(
         weights = d.graph.constant(d.values("float32", shape, -gain, gain), "float32")
         return weights, d.graph.constant(d.values("float32", [channels]), "float32")
     if d.dtype == "uint8":
-        scale = np.float32([gain / 128 * d.random.uniform(0.5, 1)])
+        scale = np.array([gain / 128 * d.random.uniform(0.5, 1)], "float32")
         weights = d.graph.constant(d.values("uint8", shape), "uint8", Quant(list(scale), d.between(100, 156)))
     else:
-        scale = np.float32(gain / 128 * 2 ** d.random.uniform(-2, 0.5, d.pick(1, channels)))
+        scale = np.array(gain / 128 * 2 ** d.random.uniform(-2, 0.5, d.pick(1, channels)), "float32")
         if d.chance(0.15):
             scale = 2 ** np.round(np.log2(scale))
         weights = d.graph.constant(d.values("int8", shape, -127), "int8", Quant(list(scale), 0, axis))
@@ -129,6 +129,7 @@ def pool(d: Draft, name: str) -> Tensor:
 
 
 @recipe("RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR", REAL, chains=True)
+@recipe("RESIZE_NEAREST_NEIGHBOR", ["int32"])
 def resize(d: Draft, name: str) -> Tensor:
     x = d.operand([d.pick(1, 1, 2), d.between(1, d.pick(8, 40)), d.between(1, 12), d.between(1, 5)])
     size = [min(d.pick(2 * n, 4 * n, 2 * n - 1, d.between(1, 3), d.between(1, 50)), 50) for n in x.shape[1:3]]

@@ -5,7 +5,7 @@ from tests.tflite.fixtures import *  # noqa: F403
 
 @pytest.fixture
 def network(graph, quant, save):
-    """uint8 [1, 4] -> QUANTIZE to int8 -> ADD of [1, 2, 3, 4] -> DEQUANTIZE, so y = (x - 128 + [1, 2, 3, 4]) / 2."""
+    """QUANTIZE from uint8 to int8, ADD and DEQUANTIZE: y = (x - 128 + [1, 2, 3, 4]) / 2."""
     x = graph.input("uint8", [1, 4], quant(0.5, 128), name="x")
     signed = graph.tensor("int8", [1, 4], quant(0.5), name="signed")
     step = graph.constant([1, 2, 3, 4], "int8", quant(0.5))

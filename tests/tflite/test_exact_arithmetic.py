@@ -113,13 +113,30 @@ def test_float_quotients_and_roots_have_ieee_bits(graph, like_litert, name):
 
 @pytest.mark.parametrize("name", ["DIV", "POW", "SQRT"])
 def test_float_special_values(graph, infer, name):
-    values = np.float32([0, 1, -1, 2, -2, 0.5, 3, 1e30, 1e-30, np.inf, -np.inf, np.nan])
+    values = np.float32([0, -0.0, 1, -1, 2, -2, 0.5, 3, 1e30, 1e-30, np.inf, -np.inf, np.nan])
     operands = [values] if name == "SQRT" else [values[:, None], values]
     with np.errstate(all="ignore"):
         expected = {"DIV": np.divide, "POW": np.power, "SQRT": np.sqrt}[name](*operands)
     inputs = [graph.input("float32", value.shape) for value in operands]
     one_operator(graph, name, inputs, graph.tensor("float32", expected.shape), "Div" * (name == "DIV"))
     np.testing.assert_allclose(infer(graph, *operands)[0], expected, rtol=1e-6)
+
+
+def test_squared_difference_of_int16(graph, quant, infer):
+    """Only TFLite Micro has it. It halves both inputs, and rounds ties up."""
+    pair = [graph.input("int16", [65536], quant(0.25)) for _ in "ab"]
+    one_operator(graph, "SQUARED_DIFFERENCE", pair, graph.tensor("int16", [65536], quant(1024)))
+    a, b = ALL_INT16.astype("int64"), np.random.default_rng(0).permutation(ALL_INT16).astype("int64") // 4
+    expected = np.minimum((((a + 1) // 2 - (b + 1) // 2) ** 2 + 2048) // 4096, 32767)
+    found = infer(graph, a, b)[0]
+    # The second rounding is of a product that was already rounded to 1/2048.
+    assert np.abs(found - expected).max() <= 1 and (found != expected).mean() < 0.001
+
+
+def test_quantized_division_by_zero_saturates(graph, quant, infer):
+    pair = [graph.input("int8", [4], quant(0.5, 3)) for _ in "ab"]
+    one_operator(graph, "DIV", pair, graph.tensor("int8", [4], quant(1, -2)), "Div")
+    assert infer(graph, np.int8([4, 2, 3, 4]), np.int8([3, 3, 3, 120]))[0].tolist() == [127, -128, -2, -2]
 
 
 def test_softmax_over_many_equal_classes(graph, quant, infer):

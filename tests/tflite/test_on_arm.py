@@ -26,5 +26,7 @@ def test_recorded_models(shared, arm, tmp_path, name):
 
 
 def test_random_models(models, arm):
-    """Every operator that has state, subgraphs or windows, and a sample of the rest."""
-    assert models.compare.faults([*range(0, 520, 7), *range(520, 600)], arm) == []
+    """Every operator that has state or subgraphs, and a sample of the rest."""
+    stateful = {"WHILE", "IF", "CALL_ONCE", "UNIDIRECTIONAL_SEQUENCE_LSTM"}
+    seeds = [s for s in range(680) if s % 7 == 0 or stateful & set(models.cases.random_model(s).operators)]
+    assert models.compare.faults(seeds, arm) == []

@@ -8,7 +8,7 @@ import pytest
 from scripts import peers
 
 # Enough to meet every operator in each of its types.
-SAMPLE = 640
+SAMPLE = 680
 PARTS = 8
 
 

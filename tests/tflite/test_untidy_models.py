@@ -109,6 +109,14 @@ def test_repeated_tensors_and_names(graph, quant, infer, tosakit, save, tmp_path
     )
 
 
+def test_a_tensor_that_is_written_twice(graph, infer):
+    x, y = graph.input("float32", [2]), graph.tensor("float32", [2])
+    graph.op("ABS", [x], [y])
+    graph.op("NEG", [y], [y])
+    graph.output(y)
+    assert infer(graph, np.float32([1, -2]))[0].tolist() == [-1, -2]
+
+
 def test_reshape_passes_bytes_whatever_the_quantization(graph, quant, infer):
     y = graph.tensor("int8", [168], quant(3.0, -100))
     graph.op("RESHAPE", [graph.input("int8", IMAGE.shape, quant(0.01, 5)), graph.constant([-1])], [y])

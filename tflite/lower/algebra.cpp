@@ -70,6 +70,10 @@ Value shift_right_rounding(const Value& x, const Term& count) {
   return binary(Op::arithmetic_right_shift, x, count, {.round = true});
 }
 
+Value shift_right_by(const Value& x, const Value& count) {
+  return select(count > 31, 0, shift_right_rounding(x, clamp(count, 0, 31)));
+}
+
 Value select(const Value& condition, const Term& if_true, const Term& if_false) {
   std::vector<Value> inputs = operands(if_true, if_false);
   const Shape shape = broadcast_shape(condition.shape, broadcast_shape(inputs[0].shape, inputs[1].shape));

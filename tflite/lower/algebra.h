@@ -58,6 +58,8 @@ Value multiply(const Term& a, const Term& b, int shift);
 inline Value operator*(const Term& a, const Term& b) { return multiply(a, b, 0); }
 // Ties go up.
 Value shift_right_rounding(const Value& x, const Term& count);
+// The same for an x that is not negative, and any count. One below 0 counts as 0.
+Value shift_right_by(const Value& x, const Value& count);
 
 // At least one choice must be a value.
 Value select(const Value& condition, const Term& if_true, const Term& if_false);

@@ -140,10 +140,13 @@ Value Emitter::named(const Value& value, std::string name) {
   return result;
 }
 
+bool Emitter::can_be_output(const Value& value) const {
+  return slots_[value.id].producer && literal(value) == nullptr &&
+         std::ranges::find(outputs_, value.id) == outputs_.end();
+}
+
 Value Emitter::output(const Value& value) {
-  const bool taken = !slots_[value.id].producer || literal(value) != nullptr ||
-                     std::ranges::find(outputs_, value.id) != outputs_.end();
-  Value result = taken ? emit(Op::identity, {value}, value.type, value.shape) : value;
+  Value result = can_be_output(value) ? value : emit(Op::identity, {value}, value.type, value.shape);
   steps_[*slots_[result.id].producer].always_runs = true;
   outputs_.push_back(result.id);
   return result;

@@ -65,7 +65,9 @@ class Emitter {
   [[nodiscard]] const std::string& name(const Value& value) const { return slots_[value.id].name; }
   // Copies the value first if it has a name already, or is a constant.
   Value named(const Value& value, std::string name);
-  // Copies the value first if it is a constant, an input, or an output already.
+  // A constant, an input, or an output already cannot.
+  [[nodiscard]] bool can_be_output(const Value& value) const;
+  // Copies the value first if it has to.
   Value output(const Value& value);
 
   // Takes back the side effects that were emitted since mark().

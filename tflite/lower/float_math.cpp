@@ -51,8 +51,10 @@ Value power(const Value& base, const Value& exponent) {
       select(ordinary, binary(Op::pow, select(ordinary, size, 1), select(ordinary, exponent, 1)), limit);
   const Value half = exponent * 0.5;
   const Value signed_result = select(equal(unary(Op::floor, half), half), magnitude, -magnitude);
-  const Value of_fraction = select(is_finite(size), NAN, magnitude);
-  return select(base < 0, select(equal(unary(Op::floor, exponent), exponent), signed_result, of_fraction),
+  const Value of_fraction = select(both(size > 0, is_finite(size)), NAN, magnitude);
+  // The reciprocal shows the sign of a zero.
+  const Value negative = minimum(base, unary(Op::reciprocal, base)) < 0;
+  return select(negative, select(equal(unary(Op::floor, exponent), exponent), signed_result, of_fraction),
                 magnitude);
 }
 

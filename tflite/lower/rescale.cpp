@@ -171,6 +171,15 @@ Value shift_away(const Value& x, int count, DType type) {
   return emit_rescale(x, {.scales = {{(1 << 30) + 1, 30 + count}}, .type = type, .round_twice = false});
 }
 
+Value inverse_of_one_plus(const Value& half) {
+  Value estimate = kNewtonIntercept + multiply(half, kNewtonSlope, 31);
+  for (int step = 0; step < kNewtonSteps; ++step) {
+    const Value error = (1 << 29) - multiply(half, estimate, 31);
+    estimate = estimate + (multiply(estimate, error, 31) << 2);
+  }
+  return select(estimate >= 1 << 30, INT32_MAX, estimate << 1);
+}
+
 Value rescale_as_double(const Value& sums, const std::vector<double>& factors, const Affine& output,
                         int64_t bound) {
   const IntegerRange outputs = range_of(output.type);

@@ -39,6 +39,9 @@ Value saturated(const Value& x, DType type, int32_t zero_point = 0);
 // Divides by 2^count, with ties going away from zero. The magnitude of x must be below 2^30.
 Value shift_away(const Value& x, int count, DType type = DType::int32);
 
+// FixedPoint::inverse_of_one_plus() of 32 bits, as operators. `half` is (1 + x) / 2.
+Value inverse_of_one_plus(const Value& half);
+
 // Multiplies sums by `factors` (one, or one for each channel) exactly as double precision does, and rounds
 // ties away from zero. `bound` is the largest magnitude of a sum.
 Value rescale_as_double(const Value& sums, const std::vector<double>& factors, const Affine& output,

@@ -1,7 +1,6 @@
 #include "tflite/lower/scope.h"
 
 #include <cstring>
-#include <set>
 
 #include "core/printable.h"
 #include "tflite/lower/node.h"
@@ -98,6 +97,12 @@ Scope::Scope(Translation& translation, int32_t subgraph, std::string block_name)
       bindings_(subgraph_.tensors.size()),
       names_(subgraph_.tensors.size()) {}
 
+// The tensor's own name the first time, and others like it from then on.
+std::string Scope::next_name(int32_t tensor) {
+  const std::string& name = name_of_tensor(tensor);
+  return named_.insert(tensor).second ? name : translation_.claim_name(name);
+}
+
 const std::string& Scope::name_of_tensor(int32_t tensor) {
   std::string& name = names_[tensor];
   if (!name.empty()) return name;
@@ -143,12 +148,11 @@ Binding Scope::read(int32_t tensor) {
 void Scope::bind(int32_t tensor, Binding binding, int32_t producer) {
   if (binding.value && binding.value->size() != 0) {
     if (info(tensor).is_variable) write_state(tensor, *binding.value);
-    // A tensor may be written twice, and a uint8 input or output has a twin with the model's own bits.
+    // A uint8 input or output has a twin with the model's own bits, which takes the name.
     const bool has_twin = index_ == 0 && info(tensor).type == Type::uint8 &&
                           (lists(subgraph_.inputs, tensor) || lists(subgraph_.outputs, tensor));
-    const bool taken = has_twin || bindings_[tensor] || info(tensor).is_variable;
     const std::string name =
-        taken ? translation_.claim_name(name_of_tensor(tensor) + "#value") : name_of_tensor(tensor);
+        has_twin ? translation_.claim_name(name_of_tensor(tensor) + "#value") : next_name(tensor);
     binding.value = emitter_.named(*binding.value, name);
     if (producer >= 0) {
       translation_.result.intermediates.push_back(record(tensor, *binding.value, name, producer));
@@ -228,11 +232,6 @@ void Scope::lower_main(const std::vector<Shape>& input_shapes) {
   // Inputs and outputs have the first claim on a name.
   for (const int32_t tensor : subgraph_.inputs) name_of_tensor(tensor);
   for (const int32_t tensor : subgraph_.outputs) name_of_tensor(tensor);
-  std::set<int32_t> name_used;
-  const auto port_name = [&](int32_t tensor) {
-    const std::string& name = name_of_tensor(tensor);
-    return name_used.insert(tensor).second ? name : translation_.claim_name(name);
-  };
 
   for (size_t i = 0; i < subgraph_.inputs.size(); ++i) {
     const int32_t tensor = subgraph_.inputs[i];
@@ -241,7 +240,7 @@ void Scope::lower_main(const std::vector<Shape>& input_shapes) {
     const Shape& shape = input_shapes.empty() ? input.shape : input_shapes[i];
     if (element_count(shape) == 0)
       fail("input {} has shape {}, and TOSA has no empty tensors", i, to_string(shape));
-    const std::string name = port_name(tensor);
+    const std::string name = next_name(tensor);
     const Value given = emitter_.named(emitter_.input(carrier_type(input.type), shape), name);
     result.inputs.push_back(record(tensor, given, name));
     bindings_[tensor] = {input.type == Type::uint8 ? from_unsigned(given) : given};
@@ -255,11 +254,11 @@ void Scope::lower_main(const std::vector<Shape>& input_shapes) {
     about(text("output {}", i), [&] {
       const std::optional<Value> value = read(tensor).value;
       if (!value) fail("it is a resource");
-      const bool is_unsigned = info(tensor).type == Type::uint8;
-      const std::string name = port_name(tensor);
-      Value given = is_unsigned ? to_unsigned(*value) : *value;
-      if (emitter_.name(given) != name) given = emitter_.named(given, name);
-      result.outputs.push_back(record(tensor, emitter_.output(given), name));
+      Value given = info(tensor).type == Type::uint8 ? to_unsigned(*value) : *value;
+      if (!emitter_.can_be_output(given) || emitter_.name(given) != name_of_tensor(tensor)) {
+        given = emitter_.named(given, next_name(tensor));
+      }
+      result.outputs.push_back(record(tensor, emitter_.output(given), emitter_.name(given)));
     });
   }
   variables_.store();

@@ -57,6 +57,7 @@ class Scope {
 
  private:
   const std::string& name_of_tensor(int32_t tensor);
+  std::string next_name(int32_t tensor);
   std::string state_name(int32_t tensor);
   void bind(int32_t tensor, Binding binding, int32_t producer);
   std::vector<Binding> lower_as_custom(int32_t position, std::string reason);
@@ -70,6 +71,7 @@ class Scope {
   Variables variables_;
   std::vector<std::optional<Binding>> bindings_;
   std::vector<std::string> names_;
+  std::unordered_set<int32_t> named_;
   const Scope* caller_ = nullptr;
 };
 

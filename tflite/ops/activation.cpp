@@ -223,11 +223,10 @@ void abs(Node& node) {
   node.set_output(to_output(node, size, scale_ratio(node)));
 }
 
+// TFLite negates the stored numbers, whatever their quantization.
 void neg(Node& node) {
   const Value x = node.input();
-  node.set_output(node.is_quantized()
-                      ? to_output(node, -centered(x, node.input_affine().zero_point), scale_ratio(node))
-                      : -x);
+  node.set_output(is_float(x.type) ? -x : cast(-cast(x, DType::int32), x.type));
 }
 
 // Ties go to the even number. Adding 2^23 leaves no bits for a fraction.

@@ -1,9 +1,7 @@
 // Arithmetic on two or more tensors.
-#include <bit>
 #include <cmath>
 
 #include "tflite/lower/float_math.h"
-#include "tflite/lower/lookup.h"
 #include "tflite/lower/node.h"
 
 namespace tosakit::tflite {
@@ -45,7 +43,7 @@ Value aligned(const Node& node, size_t index, int extra_bits) {
   const Affine in = node.input_affine(index);
   const Scale scale = scale_of(in.scale / common_scale(node));
   const auto shifted = [&](int bits) { return folded(shifted_up(node.input(index), in.zero_point, bits)); };
-  if (scale.multiplier == 1 << 30 && scale.shift == 31) return shifted(extra_bits - 1);
+  if (extra_bits > 0 && scale.multiplier == 1 << 30 && scale.shift == 31) return shifted(extra_bits - 1);
   return folded(rescale(shifted(extra_bits), {.scales = {scale}, .bound = (1 << 30) - 1}));
 }
 
@@ -99,32 +97,25 @@ void mul(Node& node) {
 }
 
 // TFLite multiplies by a fixed-point reciprocal, keeping as many bits of the dividend as it can.
-int64_t scaled_quotient(int64_t dividend, int64_t divisor, Scale scale) {
-  constexpr FixedPoint kWide(32);
-  if (divisor < 0) return scaled_quotient(-dividend, -divisor, scale);
-  if (dividend == 0 || divisor == 0) return dividend * 256;
-  const int zeros = std::countl_zero(static_cast<uint32_t>(divisor));
-  const int headroom = std::countl_zero(static_cast<uint32_t>(dividend < 0 ? ~dividend : dividend)) - 1;
-  const int64_t inverse = kWide.inverse_of_one_plus((divisor << zeros) & INT32_MAX);
-  const int64_t quotient = kWide.product(dividend * (int64_t{1} << headroom), inverse);
-  const int shift = std::clamp(scale.shift + headroom - zeros, 0, 62);
-  return shift_away(kWide.product(quotient, scale.multiplier), shift);
-}
-
-// By a table of all 65536 pairs of operands.
 Value scaled_division(const Node& node) {
   const auto [a, b] = Pair(node);
   const Affine first = node.input_affine(0);
   const Affine second = node.input_affine(1);
-  const Affine out = node.output_affine();
-  const Scale scale = scale_of(first.scale / (second.scale * out.scale));
-  Tensor table = Tensor::uninitialized(DType::int8, {256 * 256});
-  for (int64_t pair = 0; pair < table.size(); ++pair) {
-    const int64_t quotient = scaled_quotient(pair / 256 + INT8_MIN - first.zero_point,
-                                             pair % 256 + INT8_MIN - second.zero_point, scale);
-    table.set_integer(pair, std::clamp<int64_t>(quotient + out.zero_point, INT8_MIN, INT8_MAX));
-  }
-  return gather(node.emitter().constant(table), 0, (centered(a, INT8_MIN) << 8) + centered(b, INT8_MIN));
+  const float out = node.output_affine().scale;
+  const Scale scale = scale_of(node.is_litert() ? first.scale / (double{second.scale} * out)
+                                                : first.scale / (second.scale * out));
+  const Value top = centered(a, first.zero_point);
+  const Value bottom = centered(b, second.zero_point);
+  const Value dividend = select(bottom < 0, -top, top);
+  const Value divisor = maximum(unary(Op::abs, bottom), 1);
+
+  const Value zeros = unary(Op::clz, divisor);
+  const Value headroom = unary(Op::clz, dividend ^ (dividend >> 31)) - 1;
+  const Value quotient = multiply(dividend << headroom, inverse_of_one_plus(divisor << (zeros - 1)), 31);
+  const Value size = shift_right_by(unary(Op::abs, multiply(quotient, scale.multiplier, 31)),
+                                    headroom - zeros + scale.shift);
+  const Value levels = select(both(equal(bottom, 0), negation(equal(top, 0))), 1 << 20, size);
+  return to_output(node, select(dividend < 0, -levels, levels), 1, INT32_MAX);
 }
 
 void div(Node& node) {
@@ -159,11 +150,11 @@ void squared_difference(Node& node) {
     const Value difference = a - b;
     return node.set_output(difference * difference);
   }
-  constexpr int kExtraBits = 7;
+  const int extra_bits = node.type() == Type::int8 ? 7 : 0;
   node.expect_type(1, node.type());
-  const Value difference = aligned(node, 0, kExtraBits) - aligned(node, 1, kExtraBits);
+  const Value difference = aligned(node, 0, extra_bits) - aligned(node, 1, extra_bits);
   const double scale = common_scale(node);
-  const double factor = scale * scale / std::ldexp(node.output_affine().scale, 2 * kExtraBits);
+  const double factor = scale * scale / std::ldexp(node.output_affine().scale, 2 * extra_bits);
   node.set_output(to_output(node, difference * difference, factor, 1 << 30));
 }
 
@@ -189,14 +180,14 @@ void add_n(Node& node) {
 constexpr OperatorRule kRules[] = {
     {"ADD", add_or_sub<Op::add>, kNumbers},
     {"ADD_N", add_n, kFloat | kWideIntegers},
-    {"DIV", div, kNumbers & ~kInt16},
+    {"DIV", div, kNumbers},
     {"FLOOR_DIV", floor_div, kNumbers},
     {"FLOOR_MOD", floor_mod, kNumbers},
     {"MAXIMUM", extreme<Op::maximum>, kNumbers},
     {"MINIMUM", extreme<Op::minimum>, kNumbers},
     {"MUL", mul, kNumbers},
     {"POW", pow, kFloat},
-    {"SQUARED_DIFFERENCE", squared_difference, kFloat | kInt8 | kInt32},
+    {"SQUARED_DIFFERENCE", squared_difference, kFloat | kInt8 | kInt16 | kInt32},
     {"SUB", add_or_sub<Op::sub>, kNumbers},
 };
 

@@ -14,16 +14,6 @@ Value below_maximum(const Value& x) {
   return cast(x, wide) - cast(reduce(Op::reduce_max, x, -1), wide);
 }
 
-// FixedPoint::inverse_of_one_plus() as operators. `half` is (1 + x) / 2.
-Value inverse_of_one_plus(const Value& half) {
-  Value estimate = kNewtonIntercept + multiply(half, kNewtonSlope, 31);
-  for (int step = 0; step < kNewtonSteps; ++step) {
-    const Value error = (1 << 29) - multiply(half, estimate, 31);
-    estimate = estimate + (multiply(estimate, error, 31) << 2);
-  }
-  return select(estimate >= 1 << 30, INT32_MAX, estimate << 1);
-}
-
 // The exponential of each distance from the maximum, as a fraction of 2^31.
 Tensor exponentials_of_int8(double scale) {
   constexpr int kIntegerBits = 5;
@@ -42,9 +32,7 @@ Value softmax_int8(const Value& x, double scale, DType type) {
   const Value sum = reduce(Op::reduce_sum, shift_right_rounding(powers, kSumIntegerBits), -1);
   const Value zeros = unary(Op::clz, sum);
   const Value shares = multiply(powers, inverse_of_one_plus(sum << (zeros - 1)), 31);
-  // A shift of more than 31 leaves nothing.
-  const Value shift = (kSumIntegerBits + 31 - bit_width(type)) - zeros;
-  const Value levels = select(shift > 31, 0, shift_right_rounding(shares, minimum(shift, 31)));
+  const Value levels = shift_right_by(shares, (kSumIntegerBits + 31 - bit_width(type)) - zeros);
   return saturated(levels, type, static_cast<int32_t>(range_of(type).min));
 }
 
