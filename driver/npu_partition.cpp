@@ -4,6 +4,7 @@
 #include <set>
 
 #include "driver/npu_arena.h"
+#include "npu/isa/instruction.h"
 #include "tflite/lowering.h"
 
 namespace tosakit {
@@ -11,6 +12,22 @@ namespace {
 
 // The first inputs of an ethos-u operator. The real ones follow.
 enum Operand : uint8_t { kPayload, kConstants, kScratch, kFastScratch, kFirstInput };
+
+// Vela's Python core declares a fast scratch even where there is no fast memory. A corrupt stream is reported
+// when it is loaded.
+bool uses_fast_scratch(const npu::Payload& payload) {
+  using enum npu::Code;
+  constexpr npu::Code kRegionCodes[] = {ifm_region,   ifm2_region,     ofm_region,     weight_region,
+                                        scale_region, dma0_src_region, dma0_dst_region};
+  auto instructions = capture([&] { return npu::read_instructions(payload.words); });
+  return instructions.ok() &&
+         std::ranges::any_of(instructions.value(), [&](const npu::Instruction& instruction) {
+           const uint64_t ignored = npu::field::dma0_dst_region_mode.mask()
+                                    << npu::field::dma0_dst_region_mode.first;
+           return (instruction.value & ~ignored) == npu::kFastRegion &&
+                  std::ranges::count(kRegionCodes, instruction.code) != 0;
+         });
+}
 
 class PartitionReader {
  public:
@@ -112,7 +129,8 @@ NpuProgram find_npu_program(const tflite::Model& model) {
       NpuPartition& partition = program.partitions.emplace_back(
           about(name, [&] { return PartitionReader(model, *arena, subgraph, position).read(); }));
       partition.name = name;
-      program.fast_size = std::max(program.fast_size, partition.plan.sizes[npu::kFastRegion]);
+      if (uses_fast_scratch(partition.payload))
+        program.fast_size = std::max(program.fast_size, partition.plan.sizes[npu::kFastRegion]);
       if (op.inputs[kFastScratch] != op.inputs[kScratch])
         fast_tensors.insert({subgraph, op.inputs[kFastScratch]});
       if (const Buffer& constants = partition.plan.constants; counted.insert(constants.data()).second)

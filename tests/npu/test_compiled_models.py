@@ -181,6 +181,17 @@ def test_inspect_agrees_with_velas_own_figures(shared, program):
             assert report["flash_bytes"] / 1024 == pytest.approx(float(row["flash_kib"]), abs=0.06), path.name
 
 
+@pytest.mark.parametrize("core", [(), PYTHON_CORE])
+@pytest.mark.parametrize("mode", ["Shared_Sram", "Dedicated_Sram_384KB"])
+def test_inspect_finds_the_memory_mode_and_counts_sram_once(shared, vela, program, core, mode):
+    compiled = compile_model(
+        shared / "tflite/kws_int8/model.tflite", Setting("u65-256", "Performance", mode, core)
+    )
+    report = json.loads(program("tosakit", "inspect", compiled.file, "--json").stdout)
+    assert report["memory_mode"] == mode
+    assert report["sram_bytes"] == 1024 * float(compiled.summary["sram_memory_used"])
+
+
 def test_inspect_shows_operations_kernels_and_commands(shared, program):
     model = shared / "vela" / "okay_nabu_streaming.u55-128-size.tflite"
     text = program("tosakit", "inspect", model).stdout
