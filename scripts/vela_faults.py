@@ -17,7 +17,8 @@ class Operator:
     options: Any
     inputs: list[Any]
     constants: list[Any]  # The values of each input that is a constant int32 or int64, and otherwise None.
-    dtype: str  # Of the first output.
+    output: Any  # The first.
+    dtype: str  # Its type.
 
     @property
     def shape(self) -> list[int]:
@@ -45,8 +46,8 @@ def operators_of(model_bytes: bytes) -> Iterator[Operator]:
             code = model.operatorCodes[op.opcodeIndex]
             inputs = [graph.tensors[index] if index >= 0 else None for index in op.inputs]
             name = names[max(code.builtinCode, code.deprecatedBuiltinCode)]
-            dtype = types[graph.tensors[op.outputs[0]].type]
-            yield Operator(name, op.builtinOptions, inputs, [values(tensor) for tensor in inputs], dtype)
+            output, constants = graph.tensors[op.outputs[0]], [values(tensor) for tensor in inputs]
+            yield Operator(name, op.builtinOptions, inputs, constants, output, types[output.type])
 
 
 def pads_other_axes(op: Operator) -> bool:
@@ -64,8 +65,10 @@ def works_on_batches(op: Operator) -> bool:
     return bool((op.constants[1] % rank < rank - 3).any())
 
 
-def averages_one_value(op: Operator) -> bool:
-    return all(op.inputs[0].shape[axis] == 1 for axis in op.constants[1])
+def only_rescales(op: Operator) -> bool:
+    before, after = op.inputs[0].quantization, op.output.quantization
+    keeps_scale = (before.scale[0], before.zeroPoint[0]) == (after.scale[0], after.zeroPoint[0])
+    return not keeps_scale and all(op.inputs[0].shape[axis] == 1 for axis in op.constants[1])
 
 
 def multiplies_depth(op: Operator) -> bool:
@@ -120,11 +123,11 @@ FAULTS = [
     Fault("split-padding", "CONV_2D DEPTHWISE_CONV_2D", is_padded_and_split),
     Fault("prelu-int16", "PRELU", lambda op: op.dtype == "int16", BOTH),
     Fault("exp-overflow", "EXP", lambda op: op.dtype == "int8", symptom="differs by 255."),
+    Fault("mean-of-one", "MEAN", only_rescales, "python"),
     Fault("identity", RESHAPES, cores="python", symptom="never writes output"),
     Fault("batches", f"{MOVES} FULLY_CONNECTED", has_batches, "python"),
     Fault("group-activation", "CONV_2D", has_groups_and_activation, "python", "differs"),
     Fault("first-broadcast", "SQUARED_DIFFERENCE", broadcasts_first, "python"),
-    Fault("mean-of-one", "MEAN", averages_one_value, "python", "differs"),
     Fault(
         "transposed-stride",
         "TRANSPOSE_CONV",
