@@ -1,12 +1,13 @@
 """Cases a second for `tosakit generate` and `tosakit conform` beside Arm's generator and runner, and how
 our memory grows with a suite.
 
-Times are of whole processes, with one job each, and their runs alternate. Both generators write the same
-operators; Arm's dimensions are set so that its cases are about the size of ours. Both runners sweep the same
-cases, each with its own reference model.
+Times are of whole processes, with one job each, and their runs alternate. Both generators write positive
+cases of every TOSA 1.0 operator; Arm's dimensions are set so that its cases are about the size of ours.
+Both runners sweep the same cases, each with its own reference model.
 """
 
 import argparse
+import re
 import shutil
 import statistics
 import subprocess
@@ -17,9 +18,12 @@ from pathlib import Path
 
 from benchmarks.reference_model import peak_megabytes
 from scripts import arm_conformance, peers
+from scripts.arm_suite import our_operators
 
-OPERATORS = "add argmax cast clamp concat exp gather matmul max_pool2d maximum mul reduce_sum reverse select table transpose"
-ARM_SIZES = ["--tensor-dim-range", "1,28", "--test-type", "positive"]
+# Without these limits, most of Arm's cases would be convolutions and pools.
+ARM_OPTIONS = "--conv-kernel 2,2 2,2,2 --max-conv-padding 1 --max-conv-dilation 1"
+ARM_OPTIONS += " --max-pooling-kernel 2 --max-pooling-padding 1"
+ARM_SIZES = "--tensor-dim-range 1,8 --max-resize-output-dim 32 --test-type positive"
 TOSAKIT = str(peers.our_program("tosakit"))
 
 
@@ -53,10 +57,13 @@ def time_generating(arm: peers.ArmTools, folder: Path, rounds: int) -> None:
     rates = []
     for number in range(rounds):
         ours, theirs = folder / f"ours{number}", folder / f"arm{number}"
-        options = ["--op", OPERATORS.replace(" ", ","), "--test-type", "positive", "--jobs", "1"]
+        options = ["--test-type", "positive", "--jobs", "1"]
         our_time = seconds(run, TOSAKIT, "generate", "-o", ours, *options)
         arm_time = seconds(
-            run, *arm_conformance.generator_command(arm, theirs, OPERATORS.split(), *ARM_SIZES)
+            run,
+            *arm_conformance.generator_command(
+                arm, theirs, our_operators(), *ARM_OPTIONS.split(), *ARM_SIZES.split()
+            ),
         )
         rates.append((len(cases_in(ours)) / our_time, len(cases_in(theirs)) / arm_time))
     print(f"Our suite: {describe(folder / 'ours0')}\nArm's suite: {describe(folder / 'arm0')}")
@@ -64,7 +71,10 @@ def time_generating(arm: peers.ArmTools, folder: Path, rounds: int) -> None:
 
 
 def time_sweeping(arm: peers.ArmTools, title: str, suite: Path, rounds: int, count: int) -> None:
-    cases = cases_in(suite)
+    # A few of Arm's cases are illegal in TOSA 1.0, and its model has no variable operators.
+    cases = [
+        case for case in cases_in(suite) if not re.match("(gather|scatter).*_b_|variable|cond_if", case.name)
+    ]
     cases = cases[:: max(1, len(cases) // count)]
     rates = []
     for number in range(rounds):
@@ -85,7 +95,7 @@ def measure_memory(folder: Path) -> None:
         )
         sweeping = peak_megabytes([TOSAKIT, "conform", str(suite), "-j", "1"])
         print(
-            f"Peak memory for {len(cases_in(suite))} cases: generate {generating:.1f} MB, conform {sweeping:.1f} MB"
+            f"Peak for {len(cases_in(suite))} cases: generate {generating:.1f} MB, conform {sweeping:.1f} MB"
         )
 
 

@@ -114,7 +114,8 @@ def test_no_process_outlives_its_case(conform, few, tmp_path, ending):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_sweep_leaves_no_process_and_resumes(conform, few, model, tmp_path, how):
     ran, pids, gate = tmp_path / "ran", tmp_path / "pids", tmp_path / "gate"
-    command = f"if [ {{name}} = add_int32_rank3 -a ! -e {gate} ]; then echo $$ > {pids}; exec sleep 100; fi; echo {{name}} >> {ran}; {model}"
+    command = f"if [ {{name}} = add_int32_rank3 -a ! -e {gate} ]; then echo $$ > {pids}; exec sleep 100; fi"
+    command += f"; echo {{name}} >> {ran}; {model}"
     options = [few, "--sut-command", command, "-j", "1"]
     line = [peers.our_program("tosakit"), "conform", *options, "--json", tmp_path / "report.json"]
     with subprocess.Popen(line, env=os.environ | {"TMPDIR": str(tmp_path)}) as sweep:
@@ -284,7 +285,8 @@ def test_a_failing_case_is_kept_with_both_results(conform, few, tmp_path):
 
 def test_a_failing_graph_is_shrunk_to_a_case_that_still_fails(conform, suite, model, tmp_path):
     tosakit = shlex.quote(str(peers.our_program("tosakit")))
-    command = f"{tosakit} convert {{dir}}/test.tosa -o {{dir}}/graph.json && ! grep -q TRANSPOSE'\"' {{dir}}/graph.json && {model}"
+    command = f"{tosakit} convert {{dir}}/test.tosa -o {{dir}}/graph.json"
+    command += f" && ! grep -q TRANSPOSE'\"' {{dir}}/graph.json && {model}"
     result = conform(
         suite / "graph", "--filter", "int_000", "--sut-command", command, "--shrink", tmp_path / "small"
     )

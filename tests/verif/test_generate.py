@@ -26,7 +26,7 @@ def test_a_case_depends_only_on_its_name_and_the_seed(program, suite, tmp_path):
 def test_the_data_is_the_same_on_every_machine(suite):
     """GCC and Clang builds both gave this. It changes whenever the generator's cases do."""
     inputs = [digest for name, digest in digests(suite).items() if name.endswith(".npy")]
-    assert hashlib.sha256("".join(inputs).encode()).hexdigest()[:16] == "57f8f355e93a66a9"
+    assert hashlib.sha256("".join(inputs).encode()).hexdigest()[:16] == "30e6fd99445c6647"
 
 
 def test_it_says_what_it_covers_and_what_it_does_not(program, tmp_path):

@@ -22,7 +22,8 @@ READER = """<script>
   const names = () => shown().map(item => item.querySelector('summary').textContent);
   const seen = {title: document.title, images: document.images.length, all: names()};
   seen.verdict = document.getElementById('verdict').innerText;
-  seen.matrix = [...document.getElementById('matrix').rows].map(row => [...row.cells].map(cell => cell.innerText));
+  const rows = [...document.getElementById('matrix').rows];
+  seen.matrix = rows.map(row => [...row.cells].map(cell => cell.innerText));
   const moved = new Promise(resolve => addEventListener('hashchange', resolve));
   document.querySelector('td a[data-op=CONV2D]').click();
   await moved;

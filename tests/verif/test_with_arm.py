@@ -11,7 +11,8 @@ from scripts import arm_conformance, peers
 
 POSITIVE = ["--test-type", "positive", "--test-selection-criteria", "default", "--maximum-tests", "1"]
 SMALL = ["--tensor-dim-range", "5,7", "--target-rank", "3"]
-OPERATORS = "add cast const exp gather intdiv logical_left_shift mul pow reduce_product reduce_sum rescale scatter sin table"
+OPERATORS = "add cast const exp gather intdiv logical_left_shift mul pow"
+OPERATORS += " reduce_product reduce_sum rescale scatter sin table"
 
 
 @pytest.fixture(scope="module")

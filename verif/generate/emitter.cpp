@@ -21,9 +21,7 @@ Verdict Emitter::label_and_check(Case& test, std::string_view name, std::string_
   const Features features =
       test.expects_error ? feature::kAll : test.needs.all_of | std::bit_floor(test.needs.one_of);
   return verdict_of([&] {
-    ModelRunner runner =
-        ModelRunner::load(test.graph, {.level = kLevel8K, .features = features, .target = Target::literal})
-            .value();
+    ModelRunner runner = ModelRunner::load(test.graph, {.level = kLevel8K, .features = features}).value();
     runner.validate_all_blocks().throw_unless_ok();
     if (test.expects_error) runner.run(input_values(test)).value();
   });

@@ -51,7 +51,10 @@ Tensor special_input(const Draft& draft, size_t input) {
     const int64_t terms = std::max<int64_t>(4, kernel_size(draft.op(), draft.attributes, draft.inputs));
     return tame_special_values(like, input == 0 ? terms : 8 * terms, random);
   }
-  const std::vector<double> values = special_values(like.type());
+  std::vector<double> values = special_values(like.type());
+  // With a larger power, POW's bound can be 0 times infinity, which Arm's checker fails any result for.
+  if (draft.op() == Op::pow && input == 1)
+    std::erase_if(values, [](double power) { return std::abs(power) > 128; });
   const auto count = std::ssize(values);
   const bool by_row = draft.data_inputs() - input == 2;
   return tabulate(like, [&](int64_t i) {

@@ -21,8 +21,7 @@ std::optional<Tensor> exact_result(Draft draft) {
   const Criterion& criterion = *test.outputs[0].criterion;
   if (criterion.mode != Mode::exact && (criterion.mode != Mode::ulp || criterion.ulp > 0.5)) return {};
   const bool gives_floats = is_float(criterion.type);
-  const RunOptions options{.precision = gives_floats ? Precision::precise : Precision::native,
-                           .target = Target::literal};
+  const RunOptions options{.precision = gives_floats ? Precision::precise : Precision::native};
   Result<Tensor> run =
       capture([&] { return ModelRunner::load(test.graph, options).value().run({}).value()[0]; });
   if (!run.ok() || !gives_floats) return run.ok() ? std::optional(run.value()) : std::nullopt;

@@ -117,7 +117,7 @@ System command_system(const std::string& command) {
   // A shell's syntax error has the exit code of an illegal graph.
   const ProcessEnd parsed = run_shell("/bin/sh -n -c " + shell_word(expand(command, {})));
   if (parsed.code != 0) fail("the shell cannot parse the command: {}", parsed.output);
-  return {[command](const Case& test, const Deadline& deadline) {
+  const auto run = [command](const Case& test, const Deadline& deadline) {
     const ScratchFolder scratch;
     const Path leaf = Path(test.name).filename();
     const Path folder = scratch.path / (leaf.empty() || leaf == "." || leaf == ".." ? "case" : leaf);
@@ -126,7 +126,8 @@ System command_system(const std::string& command) {
     Response response = response_to(end, test, folder);
     response.log = std::move(end.output);
     return response;
-  }};
+  };
+  return {run, best_target()};
 }
 
 }  // namespace tosakit::verif

@@ -72,8 +72,12 @@ class Oracle {
  private:
   const std::vector<Tensor>& results(Precision precision) {
     const auto [entry, is_new] = runs_.try_emplace(precision);
-    options_.precision = precision;
-    if (is_new) entry->second = interpret(test_, options_, deadline_).value();
+    if (!is_new) return entry->second;
+    RunOptions options = options_;
+    options.precision = precision;
+    // No system's result is computed in fp64, so these runs need not be slow to be independent.
+    if (precision != Precision::native) options.target = best_target();
+    entry->second = interpret(test_, options, deadline_).value();
     return entry->second;
   }
 

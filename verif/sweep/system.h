@@ -41,7 +41,7 @@ struct Response {
 // the sweep ends.
 struct System {
   std::function<Response(const Case&, const Deadline&)> run;
-  // The kernels that compute the expected results: never the ones under test.
+  // The kernels that compute the expected integers: never the ones under test.
   Target oracle = Target::literal;
 };
 
