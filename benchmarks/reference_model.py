@@ -90,9 +90,7 @@ def main() -> None:
             )
         chains = [write_add_chain(arm, output / str(length), length) for length in (10_000, 100_000)]
         short, long = median_times([command_for(ours, chain, output) for chain in chains], arguments.rounds)
-        print(
-            f"\nADD chains: {short:.1f} ms for 10,000 and {long:.1f} ms for 100,000, or {long / short:.1f} times"
-        )
+        print(f"\nChains of 10,000 and 100,000 ADDs: {short:.1f} and {long:.1f} ms, or {long / short:.1f}x")
 
 
 if __name__ == "__main__":

@@ -139,7 +139,7 @@ Tensor read_port(const ModelRunner& runner, const Port& port, const Path& path) 
   const NpyLeeway leeway{.unsigned_range = feeds_unsigned_rescale(runner.graph().main(), port.name),
                          .fp64 = runner.options().precision != Precision::native,
                          .descr = port.npy_descr};
-  const Tensor value = read_npy(path, port.type, leeway).value();
+  Tensor value = read_npy(path, port.type, leeway).value();
   about(path.string(), [&] { runner.check_value(port, value).throw_unless_ok(); });
   return value;
 }

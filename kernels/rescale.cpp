@@ -17,7 +17,7 @@ double scale_inexactly(const RescaleParams& params, int64_t value, Scale scale) 
                           static_cast<float>(unit));
   }
   const double scaled = static_cast<double>(value) * scale.multiplier * unit;
-  if (params.rounding == Rounding::inexact_fp64) return std::trunc(scaled);
+  if (params.rounding == Rounding::inexact_fp64) return std::nearbyint(scaled);
   const double tolerance = 0.5 + (3 * std::abs(scaled) + std::abs(scaled + params.output_zp)) * 0x1p-24;
   return params.rounding == Rounding::inexact_lowest ? std::ceil(scaled - tolerance)
                                                      : std::floor(scaled + tolerance);

@@ -19,9 +19,12 @@ bool has_avx512() {
 
 // Clang 16's __builtin_cpu_supports does not know this one.
 bool has_avx_vnni() {
-  unsigned words[4] = {};
-  return __get_cpuid_count(7, 1, &words[0], &words[1], &words[2], &words[3]) != 0 &&
-         (words[0] & bit_AVXVNNI) != 0;
+  static const bool present = [] {  // Asking the CPU is slow in a virtual machine.
+    unsigned words[4] = {};
+    return __get_cpuid_count(7, 1, &words[0], &words[1], &words[2], &words[3]) != 0 &&
+           (words[0] & bit_AVXVNNI) != 0;
+  }();
+  return present;
 }
 #endif
 
@@ -48,12 +51,9 @@ std::vector<Target> supported_targets() {
 }
 
 Target best_target() {
-  static const Target best = [] {  // Asking the CPU is slow in a virtual machine.
-    Target target = kFastest;
-    while (!is_supported(target)) target = static_cast<Target>(static_cast<int>(target) - 1);
-    return target;
-  }();
-  return best;
+  Target target = kFastest;
+  while (!is_supported(target)) target = static_cast<Target>(static_cast<int>(target) - 1);
+  return target;
 }
 
 std::string_view name_of(Target target) {

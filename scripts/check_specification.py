@@ -51,7 +51,8 @@ ERROR_IF_RULES = {
     "REVERSE": "axis_out_of_range",
     "SLICE": "slice_length output_rank slice_negative_start slice_empty slice_past_end output_shape",
     "TILE": "output_rank output_shape",
-    "TRANSPOSE": "output_rank element_count perms_out_of_range perms_out_of_range perms_repeated output_shape",
+    "TRANSPOSE": "output_rank element_count perms_out_of_range perms_out_of_range perms_repeated "
+    "output_shape",
     "RESIZE": "resize_too_large resize_scale_not_positive resize_numerator resize_downscale resize_offset "
     "resize_offset resize_border resize_border wrong_output_size wrong_output_size",
     "RESCALE": "input_zero_point output_zero_point uint16_input_zero_point uint16_output_zero_point "

@@ -124,6 +124,20 @@ def test_precise_mode(model, halves):
     assert not halves.with_name("bounds_y.npy").exists()
 
 
+@pytest.mark.parametrize("precise", [0, 1])
+def test_an_inexact_rescale_gives_a_legal_result(model, tmp_path, precise):
+    case = JsonCase()
+    operands = [case.input(np.array([7, -7, 5], "i4"))]
+    operands += [
+        case.constant(np.array([value], dtype))
+        for value, dtype in ((2**30, "i4"), (32, "i1"), (0, "i4"), (0, "i1"))
+    ]
+    case.operator("RESCALE", operands, case.output("INT8", (3,)), scale32=True, rounding_mode="INEXACT_ROUND")
+    descriptor = case.write(tmp_path)
+    assert model(descriptor, "-p", precise).returncode == 0
+    assert result_of(descriptor) == [2, -2, 1]  # The only integers within 0.5 of a quarter of each input.
+
+
 def test_precise_mode_writes_bounds_where_required(model, tmp_path):
     case = JsonCase()
     case.operator("REDUCE_SUM", [case.input(np.array([3, -2, 0], "f2"))], case.output("FP16", (1,)), axis=0)
