@@ -117,7 +117,8 @@ FAULTS = [
     Fault("reduce-axes", "REDUCE_MAX REDUCE_MIN SUM", drops_axes),
     Fault("batch-axis", "MEAN", works_on_batches),
     Fault("matmul-batches", "BATCH_MATMUL", lambda op: len(op.shape) > 4),
-    Fault("new-axis", "STRIDED_SLICE", lambda op: op.options.newAxisMask != 0),
+    Fault("new-axis", "STRIDED_SLICE", lambda op: op.options.newAxisMask != 0, BOTH),
+    Fault("negation", "NEG", symptom="differs"),
     Fault("transpose-table", "TRANSPOSE", symptom="of SHRAM"),
     Fault("transpose-uint8", "TRANSPOSE DEPTHWISE_CONV_2D", transposes_uint8),
     Fault("split-padding", "CONV_2D DEPTHWISE_CONV_2D", is_padded_and_split),
@@ -140,7 +141,7 @@ FAULTS = [
     Fault(
         "add-rounding", "ADD SUB", lambda op: op.dtype == "int16" and op.options.potScaleInt16, BOTH, ONE_LSB
     ),
-    Fault("table-rounding", "LOGISTIC EXP", cores=BOTH, symptom=ONE_LSB),
+    Fault("table-rounding", "LOGISTIC EXP LOG", cores=BOTH, symptom=ONE_LSB),
 ]
 
 
