@@ -1,18 +1,18 @@
 """Cases a second for `tosakit generate` and `tosakit conform` beside Arm's generator and runner, and how
 our memory grows with a suite.
 
-Times are of whole processes, with one job each, and their runs alternate. Both generators write positive
-cases of every TOSA 1.0 operator; Arm's dimensions are set so that its cases are about the size of ours.
-Both runners sweep the same cases, each with its own reference model.
+Times are the user and system CPU time of whole processes, with one job each, and their runs alternate.
+Both generators write positive cases of every TOSA 1.0 operator; Arm's dimensions are set so that its
+cases are about the size of ours. Both runners sweep the same cases, each with its own reference model.
 """
 
 import argparse
 import re
+import resource
 import shutil
 import statistics
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -32,9 +32,10 @@ def run(*command: str | Path) -> None:
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     work(*arguments)
-    return time.perf_counter() - start
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def cases_in(suite: Path) -> list[Path]:
