@@ -41,6 +41,7 @@ class OtherModel : public Other {
 
   void start_run(size_t /*run*/, const std::vector<Tensor>& inputs) override {
     std::vector<Tensor> own;
+    own.reserve(inputs.size());
     for (const ModelTensor& port : model_.inputs)
       own.emplace_back(port.type, port.shape, inputs[own.size()].buffer());
     inference_ = session_.run(std::move(own)).value();

@@ -45,7 +45,8 @@ def lstm(d: Draft, name: str) -> Tensor:
         *(weights(cells) if used and normalised else None for used in gates),
     ]
     y = d.graph.tensor(d.dtype, [*x.shape[:2], width], quant)
-    activation = TANH if d.quantized else d.pick(TANH, TANH, d.activation())
+    # With no activation, LiteRT reads scratch memory in place of the cell.
+    activation = TANH if d.quantized else d.pick(TANH, TANH, d.activation() or TANH)
     options = {"cellClip": d.pick(0, 0.8, 10), "projClip": d.pick(0, 0.5), "timeMajor": time_major}
     op = d.graph.op(
         name, inputs, [y], "UnidirectionalSequenceLSTM", fusedActivationFunction=activation, **options

@@ -20,7 +20,7 @@ constexpr int32_t kRootHalf = 1518500250;
 Scale scale_of(double factor) {
   if (!(factor >= 0) || std::isinf(factor)) fail("its scales give the factor {}", factor);
   int exponent = 0;
-  auto multiplier = static_cast<int64_t>(std::frexp(factor, &exponent) * 0x1p31 + 0.5);
+  int64_t multiplier = std::llround(std::frexp(factor, &exponent) * 0x1p31);
   if (multiplier > INT32_MAX) {
     multiplier /= 2;
     ++exponent;

@@ -6,7 +6,7 @@ namespace {
 
 // Quantized inputs are compared as real numbers with 8 fraction bits, but int16 mostly as it is stored.
 Value comparable(const Node& node, size_t index, Op op) {
-  const Value x = node.input(index);
+  Value x = node.input(index);
   if (is_float(x.type)) return x;
   const bool as_stored = x.type == DType::int16 && (op != Op::equal || !node.is_litert());
   if (as_stored || !node.is_quantized(0) || !node.is_quantized(1)) return widened(x, node.type());

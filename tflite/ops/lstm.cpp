@@ -175,10 +175,10 @@ class IntegerCell : public Cell {
     const bool projects = node_.has_input(kProjection);
     Affine hidden = hidden_;
     hidden.zero_point *= projects ? -1 : 1;
-    const Value y = rescale(products, {.scales = {scale_of(static_cast<float>(0x1p-30 / hidden.scale))},
-                                       .type = DType::int8,
-                                       .output_zp = hidden.zero_point,
-                                       .bound = 1 << 30});
+    Value y = rescale(products, {.scales = {scale_of(static_cast<float>(0x1p-30 / hidden.scale))},
+                                 .type = DType::int8,
+                                 .output_zp = hidden.zero_point,
+                                 .bound = 1 << 30});
     if (!projects) return y;
     node_.expect_type(kProjection, Type::int8);
     const Value projected =

@@ -43,7 +43,7 @@ void squeeze(Node& node) {
 // Only uint8 inputs are brought to the output's quantization.
 Value joinable(const Node& node, size_t index) {
   node.expect_type(index, node.output_info().type);
-  const Value x = node.input(index);
+  Value x = node.input(index);
   if (node.type() != Type::uint8 || !node.is_quantized(index) || x.size() == 0) return x;
   const Affine in = node.input_affine(index);
   const Affine out = node.output_affine();
