@@ -32,7 +32,7 @@ class Emitter {
     if (layer.ifm2)
       op.ifm2 = map(*layer.ifm2, op.broadcast[0] ? Interval{0, 1} : job.rows, {0, layer.ifm2->shape[2]});
     if (!slice.bytes.empty()) place_parameters(job, slice, op);
-    if (!layer.table.empty()) {
+    if (op.activation == Activation::table) {
       load_table(layer, op);
     } else if (buffer_limit(op, accelerator_) == accelerator_.banks) {
       tables_.clear();
@@ -44,7 +44,7 @@ class Emitter {
 
  private:
   struct LoadedTable {
-    int64_t source;
+    DmaOp::Side source;
     ByteRange place;
   };
 
@@ -80,24 +80,29 @@ class Emitter {
     }
   }
 
-  // Tables take the slots in turn, so that loading one seldom has to wait for the last to be done with.
-  void load_table(const Layer& layer, KernelOp& op) {
-    const int64_t size = table_range(op, accelerator_).size;
+  DmaOp::Side table_side(const Layer& layer, int64_t size) {
+    if (layer.table_source) return side_of(schedule_.area_of[layer.table_source->storage]);
     const size_t entry_size = size / layer.table.size();
     std::vector<std::byte> bytes(size);
     for (size_t i = 0; i < layer.table.size(); ++i)
       std::memcpy(&bytes[i * entry_size], &layer.table[i], entry_size);
-    const int64_t source = constants_.add(bytes);
+    return {kConstantRegion, constants_.add(bytes)};
+  }
+
+  // Tables take the slots in turn, so that loading one seldom has to wait for the last to be done with.
+  void load_table(const Layer& layer, KernelOp& op) {
+    const int64_t size = table_range(op, accelerator_).size;
+    const DmaOp::Side source = table_side(layer, size);
     const ByteRange page = table_page(accelerator_);
     auto found = std::ranges::find(tables_, source, &LoadedTable::source);
-    if (found == tables_.end()) {
+    // Only a constant is sure to be what it was.
+    if (found == tables_.end() || layer.table_source) {
       const int64_t offset =
           tables_.empty() ? 0 : round_up(tables_.back().place.end() - page.begin, size) % page.size;
       const ByteRange place{page.begin + offset, size};
       std::erase_if(tables_, [&](const LoadedTable& table) { return table.place.overlaps(place); });
       found = tables_.insert(tables_.end(), {source, place});
-      stream_.add(
-          DmaOp{.source = {kConstantRegion, source}, .target = {kShram, place.begin}, .length = size});
+      stream_.add(DmaOp{.source = source, .target = {kShram, place.begin}, .length = size});
     }
     op.table = static_cast<int>((found->place.begin - page.begin) / kTableSlotSize);
   }

@@ -56,8 +56,9 @@ class Flattener {
   explicit Flattener(Program& program) : program_(program) {}
 
   void add(Layer layer) {
-    if (layer.ifm.type == kWideSum || layer.ofm.type == kWideSum)
+    if (layer.ofm.type == kWideSum)
       fail("its sums can need over 32 bits, which the NPU cannot store unscaled");
+    if (layer.ifm.type == kWideSum) fail("the NPU cannot read int48");
     if (layer.is_conversion() && layer.ifm.type.size == 4) return add_as_products(layer);
     if (layer.is_pointwise()) arrange_axes(layer);
     const Shape loops(layer.ofm.shape.begin(), layer.ofm.shape.end() - 3);

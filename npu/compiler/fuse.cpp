@@ -77,9 +77,9 @@ bool extend_table(Layer& writer, const Layer& next) {
 // False, leaving the writer spoilt, unless its output stage can do the conversion's work too.
 bool take_output_stage(Layer& writer, const Layer& next) {
   KernelOp& op = writer.op;
+  if (has_function(next) && next.table.empty()) return false;
   if (has_function(writer)) return is_unscaled(next) && extend_table(writer, next);
-  const bool is_curve = has_function(next) && next.table.empty();
-  if (is_curve || writer.ofm.type != next.ifm.type) return false;
+  if (writer.ofm.type != next.ifm.type) return false;
   if (is_open(writer)) {
     if (op.function >= Function::clz && (op.function != Function::shr || next.ofm.type.size != 1))
       return false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/declaration.h"
+#include "npu/compiler/lower/arithmetic.h"
 #include "npu/compiler/lower/node.h"
 
 namespace tosakit::npu {
@@ -19,11 +20,32 @@ const Lowering* find_lowering(Op op) {
 bool is_constant(Op op) { return op == Op::constant || op == Op::const_shape; }
 
 View add_port(Program& program, Storage::Role role, const std::string& name, const Tensor& tensor) {
-  if (element_size(tensor.type()) > 4 || tensor.type() == DType::int4)
+  if (tensor.type() == DType::shape || tensor.type() == DType::int4)
     fail("the NPU cannot load or store {}", name_of(tensor.type()));
-  const View view = program.add_storage(role, name, element_type(tensor.type()), tensor.shape());
+  View view = program.add_storage(role, name, element_type(tensor.type()), tensor.shape());
   (role == Storage::Role::input ? program.inputs : program.outputs).push_back(view.storage);
   return view;
+}
+
+// An int48 lies in 64 bits. Axis 1 of the result has their two halves.
+Value as_words(const Value& x) {
+  Value words = reshaped(x, {x.size(), 1});
+  words.type = kInt32;
+  words.offset *= 2;
+  words.shape = {x.size(), 2};
+  words.strides = {2 * words.strides[0], 1};
+  words.range = kInt32Range;
+  return words;
+}
+
+void store(const Value& x, const Value& port) {
+  if (port.type != kWideSum) return copy(x, port);
+  if (x.type == kWideSum && x.builder->program.storages[x.storage].role != Storage::Role::temporary)
+    return copy(as_words(x), as_words(port));
+  if (x.type == kWideSum) fail("its sums can need over 32 bits, which the NPU cannot store unscaled");
+  const Value low = reshaped(x, {x.size(), 1});
+  copy(low, sliced(as_words(port), 1, 0, 1));
+  copy(shift_right(low, number(low, 31)), sliced(as_words(port), 1, 1, 1));
 }
 
 }  // namespace
@@ -59,7 +81,7 @@ Program lower(const Block& block) {
   for (const std::string& name : block.outputs) {
     const Definition& output = definitions.at(name);
     builder.origin = name;
-    copy(*output.value, {add_port(builder.program, Storage::Role::output, name, *output.tensor), &builder});
+    store(*output.value, {add_port(builder.program, Storage::Role::output, name, *output.tensor), &builder});
   }
   fuse(builder.program);
   flatten(builder.program);

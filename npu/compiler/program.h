@@ -35,6 +35,7 @@ struct Layer {
   std::shared_ptr<const std::vector<int16_t>> weights;
   std::vector<ScaleRecord> records;  // One for each channel, or none if the scale is global.
   std::vector<int32_t> table;        // Its entries, if the activation is a table.
+  std::optional<View> table_source;  // Its bytes instead, if they are not constant.
   std::string origin;                // The operator that it comes from.
 
   // A 1x1 average: it only copies, through its output stage.
@@ -43,7 +44,10 @@ struct Layer {
   }
   [[nodiscard]] bool is_pointwise() const { return op.is_elementwise() || is_conversion(); }
   [[nodiscard]] std::vector<const View*> inputs() const {
-    return ifm2 ? std::vector{&ifm, &*ifm2} : std::vector{&ifm};
+    std::vector views{&ifm};
+    if (ifm2) views.push_back(&*ifm2);
+    if (table_source) views.push_back(&*table_source);
+    return views;
   }
 };
 

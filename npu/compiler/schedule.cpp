@@ -10,6 +10,8 @@ namespace {
 
 // Smaller slices would spend their time starting and stopping.
 constexpr int64_t kSliceBytes = 6144;
+// A buffer costs SRAM, so it must bring the cycles below this share.
+constexpr double kWorthwhile = 0.97;
 
 class Scheduler {
  public:
@@ -140,24 +142,37 @@ class Scheduler {
     LayerPlan& plan = plan_.layers[index];
     const int64_t depth = layer.op.size.depth;
     const auto [direct, direct_cycles] = plan_op(index, stripe, kConstantRegion);
-    const double slow = hardware_.memory_of(kConstantRegion).bytes_per_cycle;
+    const Memory& flash = hardware_.memory_of(kConstantRegion);
     const int64_t bytes = weight_bytes_[index] + depth * ScaleRecord::kSize;
+    const double copying = static_cast<double>(bytes) / flash.bytes_per_cycle;
     const bool may_pay =
-        layer.weights && room > 0 && hardware_.memory_of(hardware_.fastest_region()).bytes_per_cycle > slow;
+        layer.weights && room > 0 &&
+        hardware_.memory_of(hardware_.fastest_region()).bytes_per_cycle > flash.bytes_per_cycle;
     for (int64_t largest = kLargestBlock.depth; may_pay && largest >= kBrickDepth; largest /= 2) {
       const auto [op, cycles] = plan_op(index, stripe, hardware_.fastest_region(), largest);
+      if (std::max(cycles, copying) >= direct_cycles) break;
       const int64_t blocks =
           std::max<int64_t>(std::min(kSliceBytes, room / 2) * depth / (bytes * op.block.depth), 1);
       const int64_t slice = stripe < layer.op.size.height ? depth : std::min(blocks * op.block.depth, depth);
-      if (std::max(cycles, static_cast<double>(bytes) / slow) >= 0.95 * direct_cycles) break;
-      // The estimate only spares encodings that stand no chance.
-      if (bytes * slice / depth > room * 2 ||
-          (slice > kBrickDepth && slice < depth && bytes * slice / depth > room / 2))
-        continue;
+      // The first copy can hide only behind the job before, and each other behind the slice before it.
+      const double share = static_cast<double>(slice) / static_cast<double>(depth);
+      const int64_t slice_bytes = bytes * slice / depth;
+      const double wait =
+          std::max(copying * share + flash.read_latency - (slice_bytes <= spare_ ? idle_ : 0), 0.0);
+      const double rest = copying * (1 - share);
+      const double total =
+          wait + (2 * slice_bytes <= room ? std::max(cycles, rest + cycles * share) : cycles + rest);
+      // The estimate of the size only spares encodings that stand no chance.
+      if (total >= kWorthwhile * direct_cycles || slice_bytes > 2 * room) continue;
       plan = {op, encoder_.encode(layer, op, slice)};
-      if (worst_slice(plan) <= room) return true;
+      if (worst_slice(plan) > room) continue;
+      idle_ = cycles * share;
+      return true;
     }
     plan = {direct, encoder_.encode(layer, direct, depth)};
+    idle_ = std::max(
+        direct_cycles - (layer.weights ? copying * static_cast<double>(direct.block_counts().area()) : 0),
+        0.0);
     return false;
   }
 
@@ -203,6 +218,7 @@ class Scheduler {
   void add(const Cascade& cascade) {
     // Feature maps give way to weights in a cache, since they can stay in the arena.
     int64_t room = std::max(options_.target - cascade.bytes, hardware_.has_cache() ? options_.target / 4 : 0);
+    room = std::min<int64_t>(room, INT32_MAX);
     if (cascade.stripes.size() == 1) return add_alone(cascade.first, room);
     for (size_t index = cascade.first; index < cascade.last(); ++index) {
       StorageLayout& link = plan_.layouts[program_.layers[index].ofm.storage];
@@ -268,7 +284,8 @@ class Scheduler {
   Shape weight_bytes_;
   ParameterEncoder encoder_;
   Schedule plan_;
-  int64_t spare_ = 0;  // The fast memory that the latest job leaves free.
+  int64_t spare_ = 0;  // The fast memory that the latest job leaves free,
+  double idle_ = 0;    // and the cycles for which it leaves the constants' port free.
 };
 
 }  // namespace

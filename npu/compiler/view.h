@@ -10,7 +10,7 @@ namespace tosakit::npu {
 inline constexpr ElementType kInt8{1, true};
 inline constexpr ElementType kInt16{2, true};
 inline constexpr ElementType kInt32{4, true};
-// A sum that is too wide for any OFM. It exists only until the scaling that follows is fused.
+// An int48. No layer keeps one: a sum of this type lasts only until the scaling that follows is fused.
 inline constexpr ElementType kWideSum{8, true};
 
 // Elements of a storage, each of which stands for itself less the zero point. The offset and strides count

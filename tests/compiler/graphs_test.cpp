@@ -1,9 +1,11 @@
 // Graphs that other compilers have got wrong, and the decompositions. The interpreter says what is right.
 #include <algorithm>
 
-#include "driver/compile_custom_op.h"
 #include "driver/compile_partition.h"
+#include "driver/npu_model.h"
+#include "driver/session.h"
 #include "npu/compiler/lower.h"
+#include "npu/isa/stream.h"
 #include "support/one_operator.h"
 
 namespace tosakit::test {
@@ -84,9 +86,9 @@ class Net : public BlockBuilder {
         REQUIRE(outcome(compiled) == "valid");
         for (const PlacedOperator& op : compiled.value().operators) REQUIRE(op.reason == "");
         CHECK(join(compiled.value().notes) == "");
-        RunOptions options;
-        add_npu_custom_op(options.custom_ops);
-        CHECK(ModelRunner::load(compiled.value().graph, options).value().run(inputs_).value() == expected);
+        LoadedModel model = model_from_graph(compiled.value().graph);
+        attach_npu_to_graph(model);
+        CHECK(Session::open(model).value().run(inputs_).value().outputs == expected);
       }
     }
     return expected;
@@ -94,8 +96,8 @@ class Net : public BlockBuilder {
 
   size_t layers() { return npu::lower(block()).layers.size(); }
 
-  int64_t arena(CompileOptions options) {
-    return compile_graph(graph_of({block()}), std::move(options)).value().program.arena_size;
+  int64_t arena(const CompileOptions& options) {
+    return compile_graph(graph_of({block()}), options).value().program.arena_size;
   }
 
  private:
@@ -240,6 +242,23 @@ TEST_CASE("32-bit arithmetic is exact at the ends of its range") {
       net.feed(Tensor::of(int32, {4, 2}, {INT32_MAX, -5, -INT32_MAX, 7, INT32_MAX, 0, -1, 9}));
   outputs.push_back(net.add(Op::reduce_sum, {terms}, int32, {1, 2}, {.axis = 0}));
   net.check(outputs);
+}
+
+TEST_CASE("weights are copied to SRAM if there is room, and that is faster") {
+  Net net;
+  net.check({net.conv(net.conv(net.feed(int8, {1, 16, 16, 64}), 96, 3), 64, 3)});
+  const auto copies = [&](std::optional<int64_t> budget) {
+    CompileOptions options = options_for(u55());
+    options.sram_budget = budget;
+    const npu::Payload payload = compile_alone(net.block(), options).payload;
+    return std::ranges::count_if(npu::decode_stream(payload.words, u55()), [](const npu::Step& step) {
+      return std::holds_alternative<npu::DmaOp>(step.operation);
+    });
+  };
+  constexpr int64_t kMaps = 16 * 16 * 64 + 14 * 14 * 96;
+  CHECK(copies({}) >= 4);
+  CHECK(copies(kMaps + 11000) >= 6);  // One buffer, for slices of 16 channels.
+  CHECK(copies(kMaps + 100) == 0);
 }
 
 TEST_CASE("axes longer than the hardware's are tiled") {

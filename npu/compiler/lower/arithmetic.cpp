@@ -47,7 +47,7 @@ Layer& last_layer(const Value& x) { return x.builder->program.layers.back(); }
 
 Value add_binary(Function function, const Value& a, const Value& b, IntegerRange range, const Finish& stage) {
   const Shape shape = broadcast_shape(a, b);
-  const Value result = add_layer(function, broadcast(a, shape), *a.builder, shape, range, stage);
+  Value result = add_layer(function, broadcast(a, shape), *a.builder, shape, range, stage);
   last_layer(result).ifm2 = broadcast(b, shape);
   return result;
 }
@@ -132,7 +132,7 @@ Value weighted_sum(const Value& a, int64_t a_factor, const Value& b, int64_t b_f
   if (a.type != b.type || a.type.size == 4 || std::max(a_factor, b_factor) > INT16_MAX ||
       !is_within(range, kInt32Range))
     return a * a_factor + b * b_factor;
-  const Value result = add_binary(Function::add, a, b, range, {});
+  Value result = add_binary(Function::add, a, b, range, {});
   last_layer(result).op.opa_scale.multiplier = a_factor;
   last_layer(result).op.opb_multiplier = b_factor;
   return result;
@@ -158,7 +158,7 @@ Value wrapping_product(const Value& a, const Value& b) {
 }
 
 Value shift_left(const Value& x, const Value& count, int bits) {
-  const Value shifted =
+  Value shifted =
       count.is_always(0) ? broadcast(x, broadcast_shape(x, count)) : elementwise(Function::shl, x, count);
   if (is_within(shifted.range, signed_range(bits))) return shifted;
   const Value spare = number(x, 32 - bits);

@@ -80,7 +80,7 @@ Value resize_linear(const Value& x, int64_t axis, const Sampling& sampling) {
   if (inputs == 1 || unit == 1) return resize_nearest(x * unit, axis, sampling);
   Shape shape = x.shape;
   shape[axis] = sampling.outputs;
-  const Value result =
+  Value result =
       temporary(*x.builder, kInt32, shape, clamped({x.range.min * unit, x.range.max * unit}, kInt32Range));
   const Value input = narrowed(x);
   for (const Run& run : find_runs(positions_of(sampling, 0, inputs), positions_of(sampling, unit, inputs),

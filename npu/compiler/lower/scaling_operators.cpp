@@ -56,7 +56,7 @@ Segments segments_of(const Node& table) {
 }
 
 Value table(const Node& node) {
-  if (node.type() == DType::int8) return look_up(node.input(), INT8_MIN, node.known(1, "table"));
+  if (node.type() == DType::int8) return look_up(node.input(), node.input(1));
   // The NPU's table drops the fraction bits, so the result is put together from its three parts.
   const Segments segments = segments_of(node);
   const Shape flat(kSegments, 0);
@@ -159,7 +159,7 @@ Value add_or_sub(const Node& node) {
 constexpr Lowering kLowerings[] = {
     {Op::add, add_or_sub<Function::add>},
     {Op::sub, add_or_sub<Function::sub>},
-    {Op::table, table, "a constant table"},
+    {Op::table, table, "for int16, a constant table"},
     {Op::rescale, rescale,
      "constant scales; single or double rounding; int48 only straight from a convolution"},
 };

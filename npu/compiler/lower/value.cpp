@@ -191,7 +191,7 @@ Value padded(const Value& x, const Shape& padding, const Value& fill) {
   for (size_t i = 0; i < padding.size(); ++i) shape[i / 2] += padding[i];
   if (shape == x.shape) return x;
   const IntegerRange range = hull(x.range, fill.range);
-  const Value result = temporary(*x.builder, x.type.size == 4 ? kInt32 : type_for(range), shape, range);
+  Value result = temporary(*x.builder, x.type.size == 4 ? kInt32 : type_for(range), shape, range);
   const Value pixel =
       fresh_copy(broadcast(reshaped(fill, {}), {shape.back()}), result.type, result.zero_point);
   Value inner = result;
@@ -222,8 +222,8 @@ Value add_layer(Function function, const View& source, Builder& builder, Shape s
   IntegerRange results = scaled(range, stage.scales[0]);
   for (const Scale scale : stage.scales) results = hull(results, scaled(range, scale));
   const IntegerRange clip = stage.clip.value_or(stage.type.range());
-  const Value result = temporary(builder, stage.type, std::move(shape),
-                                 clamped({results.min + stage.offset, results.max + stage.offset}, clip));
+  Value result = temporary(builder, stage.type, std::move(shape),
+                           clamped({results.min + stage.offset, results.max + stage.offset}, clip));
   Layer& layer = add_layer(function, source, result);
   layer.ofm.zero_point = stage.offset;
   layer.op.rounding = stage.rounding;
@@ -256,6 +256,15 @@ Value look_up(const Value& x, int64_t first, std::span<const int64_t> entries) {
       x,
       {.offset = static_cast<int32_t>(lowest - first), .clip = {{lowest, lowest + std::ssize(entries) - 1}}},
       std::move(table), range, type_for(range) == kInt8 ? kInt8 : kInt32);
+}
+
+Value look_up(const Value& x, const Value& entries) {
+  if (entries.is_constant()) return look_up(x, INT8_MIN, entries.elements());
+  // A storage of its own is dense and aligned, as a DMA needs.
+  const View source = reshaped(fresh_copy(entries, kInt8, 0), {1, 1, entries.size()});
+  Value result = with_table(x, {.clip = kInt8.range()}, {}, entries.range, kInt8);
+  x.builder->program.layers.back().table_source = source;
+  return result;
 }
 
 Value interpolate(const Value& x, std::span<const int64_t> bases, std::span<const int64_t> slopes) {

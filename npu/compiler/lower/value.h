@@ -82,6 +82,8 @@ Value convert(const Value& x, const Finish& stage);
 
 // `entries` has up to 256 results, for x from `first` on. Any other x is taken as the nearest of those.
 Value look_up(const Value& x, int64_t first, std::span<const int64_t> entries);
+// The same for an int8 x, with 256 int8 entries that need not be constant.
+Value look_up(const Value& x, const Value& entries);
 // For a 16-bit x: base + slope * (x mod 128) / 128, rounded, from 512 of each.
 Value interpolate(const Value& x, std::span<const int64_t> bases, std::span<const int64_t> slopes);
 

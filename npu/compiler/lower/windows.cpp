@@ -14,7 +14,7 @@ constexpr int64_t kLargestWeightSum = int64_t{127} * 65536;
 constexpr IntegerRange kInt40Range{-(int64_t{1} << 39), (int64_t{1} << 39) - 1};
 
 Value window_input(const Value& x) {
-  const Value input = with_dense_channels(narrowed(x));
+  Value input = with_dense_channels(narrowed(x));
   if (input.type.size > 2) fail("its input needs more than 16 bits");
   return input;
 }
@@ -118,8 +118,7 @@ Value convolve(Function function, const Value& x, const Value& weights, int64_t 
   // With 8-bit inputs, TOSA defines no sum beyond 32 bits.
   if (x.range.max - x.range.min <= UINT8_MAX && bias.type != kWideSum)
     results = clamped(results, kInt32Range);
-  const Value result =
-      temporary(*x.builder, is_within(results, kInt32Range) ? kInt32 : kWideSum, shape, results);
+  Value result = temporary(*x.builder, is_within(results, kInt32Range) ? kInt32 : kWideSum, shape, results);
   const bool is_wide = input.type.size == 2 && !is_within(hull(sums, results), kInt32Range);
   add_pieces(function, input, result, pieces, [&](Layer& layer, const Piece& rows, const Piece& columns) {
     layer.weights = filter.part(rows.taps, columns.taps);
@@ -144,7 +143,7 @@ Value average_pool(const Value& x, std::span<const WindowAxis> windows, Finish f
   const int64_t padding = std::max(windows[0].kernel, windows[1].kernel) <= 8 ? kLargestPadding : 0;
   const IntegerRange range =
       clamped({x.range.min + finish.offset, x.range.max + finish.offset}, finish.type.range());
-  const Value result = temporary(*x.builder, finish.type, pooled_shape(x, windows), range);
+  Value result = temporary(*x.builder, finish.type, pooled_shape(x, windows), range);
   add_pieces(Function::average_pool, input, result,
              {split_window(windows[0], padding), split_window(windows[1], padding)},
              [&](Layer& layer, const Piece& rows, const Piece& columns) {
@@ -166,8 +165,8 @@ Value pool_whole(Function function, const Value& x, bool with_height) {
   if (function == Function::max_pool) return max_pool(x, windows);
   const int64_t count = windows[0].kernel * windows[1].kernel;
   const Value input = window_input(x);
-  const Value result = temporary(*x.builder, kInt32, pooled_shape(x, windows),
-                                 clamped({x.range.min * count, x.range.max * count}, kInt32Range));
+  Value result = temporary(*x.builder, kInt32, pooled_shape(x, windows),
+                           clamped({x.range.min * count, x.range.max * count}, kInt32Range));
   add_pieces(function, input, result, {split_window(windows[0]), split_window(windows[1])},
              [](Layer&, const Piece&, const Piece&) {});
   return result;
