@@ -4,6 +4,7 @@
 
 #include "core/file.h"
 #include "driver/npu_partition.h"
+#include "graph/profile.h"
 #include "npu/compiler/blocks.h"
 #include "tflite/lowering.h"
 
@@ -25,7 +26,8 @@ struct CompileOptions {
   bool cpu_only = false;
   bool check_only = false;  // Stops once it is known where each operator runs.
   tflite::Release release = tflite::Release::tflite_2_19;
-  size_t threads = 1;  // For the self-check.
+  Level level = kLevelNone;  // That a TOSA graph must keep to.
+  size_t threads = 1;        // For the self-check.
 
   // Why the options keep an operator on the CPU. Empty if they do not.
   [[nodiscard]] std::string reason_to_ignore(const std::string& name) const;

@@ -1,16 +1,12 @@
 #include "driver/compile_custom_op.h"
 
-#include <algorithm>
-
 #include "core/flat_writer.h"
 #include "driver/compile_partition.h"
 #include "driver/npu_arena.h"
-#include "npu/simulator/simulator.h"
 
 namespace tosakit {
 namespace {
 
-constexpr std::string_view kDomain = "tosakit";
 constexpr const char* kIdentifier = "TKEU";
 constexpr uint32_t kVersion = 1;
 
@@ -41,34 +37,6 @@ NpuPartition read_partition(const Operator& op) {
   return partition;
 }
 
-class PartitionKernel {
- public:
-  explicit PartitionKernel(const Operator& op)
-      : partition_(read_partition(op)),
-        simulator_(npu::Simulator::load(partition_.payload, partition_.plan).value()) {}
-
-  void run(const CustomCall& call) {
-    for (size_t i = 0; i < call.inputs.size(); ++i)
-      std::ranges::copy(call.inputs[i]->bytes(),
-                        bytes_for(*call.inputs[i], partition_.plan.inputs[i]).begin());
-    ThreadPool pool(1);
-    simulator_.run(pool).throw_unless_ok();
-    for (size_t i = 0; i < call.outputs.size(); ++i)
-      std::ranges::copy(bytes_for(*call.outputs[i], partition_.plan.outputs[i]),
-                        call.outputs[i]->mutable_data());
-  }
-
- private:
-  std::span<std::byte> bytes_for(const Tensor& tensor, const npu::Placement& place) {
-    if (std::cmp_not_equal(tensor.byte_size(), place.bytes.size))
-      fail("{} was compiled for {} bytes, but is now {}", place.name, place.bytes.size, describe(tensor));
-    return simulator_.bytes(place);
-  }
-
-  NpuPartition partition_;
-  npu::Simulator simulator_;
-};
-
 }  // namespace
 
 Attributes npu_attributes(const NpuPartition& partition) {
@@ -91,7 +59,7 @@ Attributes npu_attributes(const NpuPartition& partition) {
                                   {kOutputs, write_ports(plan.outputs)}}),
                     kIdentifier);
   return {.operator_name = std::string(kNpuOperatorName),
-          .domain_name = std::string(kDomain),
+          .domain_name = std::string(kPartitionDomain),
           .implementation_attrs = {bytes.data<uint8_t>(), bytes.data<uint8_t>() + bytes.size()}};
 }
 
@@ -99,22 +67,12 @@ NpuProgram find_npu_program(const Graph& graph) {
   NpuProgram program;
   for (const Block& block : graph.blocks) {
     for (const Operator& op : block.operators) {
-      if (op.op == Op::custom && op.attributes.domain_name == kDomain &&
+      if (op.op == Op::custom && op.attributes.domain_name == kPartitionDomain &&
           op.attributes.operator_name == kNpuOperatorName)
         add_partition(program, read_partition(op));
     }
   }
   return program;
-}
-
-void add_npu_custom_op(CustomOps& kernels) {
-  kernels.add(std::string(kDomain), std::string(kNpuOperatorName),
-              [kernel = std::shared_ptr<PartitionKernel>()](const CustomCall& call) mutable {
-                return verdict_of([&] {
-                  if (!kernel) kernel = std::make_shared<PartitionKernel>(call.op);
-                  kernel->run(call);
-                });
-              });
 }
 
 }  // namespace tosakit

@@ -67,7 +67,7 @@ int64_t fit_arena(const CompileOptions& options, FunctionRef<std::vector<npu::Ar
 NpuPartition compile_alone(const Block& block, const CompileOptions& options) {
   PartitionDraft draft(block);
   npu::Schedule& schedule = draft.schedule;
-  NpuPartition partition{.name = text("the partition that makes '{}'", block.outputs[0])};
+  NpuPartition partition{.name = "the NPU partition"};
   npu::MemoryPlan& plan = partition.plan;
   const auto separate = [&](std::span<const size_t> ports, int region) {
     plan.sizes[region] = 0;
@@ -107,6 +107,8 @@ void add_partition(NpuProgram& program, NpuPartition partition) {
       program.arena_size, sizes[npu::kScratchRegion] + sizes[npu::kInputRegion] + sizes[npu::kOutputRegion]);
   program.fast_size = std::max(program.fast_size, sizes[npu::kFastRegion]);
   program.constants_size += static_cast<int64_t>(partition.plan.constants.size());
+  // Partitions of one subgraph would share their regions.
+  partition.subgraph = static_cast<int32_t>(program.partitions.size());
   program.partitions.push_back(std::move(partition));
 }
 

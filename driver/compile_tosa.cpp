@@ -272,6 +272,7 @@ class BlockCompiler {
     }
     const Block part = extract(members, inputs_of(members), outputs);
     NpuPartition partition = compile_alone(part, options_);
+    partition.name = text("NPU partition {}", result.program.partitions.size());
     check_partition(part, partition, options_, result.notes);
     Operator op{Op::custom, part.inputs, part.outputs, npu_attributes(partition), partition.name};
     add_partition(result.program, std::move(partition));
@@ -314,7 +315,7 @@ Result<Compilation> compile_graph(const Graph& graph, const CompileOptions& opti
     if (options.separate_io && result.format != OutputFormat::raw)
       fail("only the raw format can have separate I/O regions");
     if (!find_npu_program(graph).partitions.empty()) fail("it is already compiled");
-    RunOptions checking;
+    RunOptions checking{.level = options.level};
     for (const Block& block : graph.blocks) {
       for (const Operator& op : block.operators) {
         if (op.op == Op::custom)

@@ -10,6 +10,12 @@
 namespace tosakit {
 
 struct NpuProgram;
+namespace npu {
+class Simulator;
+}
+
+// Is called just before a partition runs, with its inputs in place, and just after.
+using NpuObserver = std::function<void(size_t partition, npu::Simulator&, bool is_after)>;
 
 // A model of any format, as a TOSA graph together with what its file says of the tensors.
 struct LoadedModel {
@@ -26,6 +32,7 @@ struct LoadedModel {
 
   // For a compiled model.
   std::shared_ptr<const NpuProgram> npu;
+  std::shared_ptr<NpuObserver> npu_observer;  // Empty until its user sets it.
 
   // If set, each Session calls it once, to add the kernels of the model's CUSTOM operators.
   std::function<void(RunOptions&)> add_kernels;

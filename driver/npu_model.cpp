@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/printable.h"
+#include "driver/compile_custom_op.h"
 #include "driver/npu_archive.h"
 #include "driver/npu_arena.h"
 #include "driver/npu_session.h"
@@ -91,14 +92,16 @@ class NpuKernel {
     findings_->add(session_);
   }
 
-  void run(const CustomCall& call) {
+  void run(const CustomCall& call, const NpuObserver& observe) {
     const Binding& binding = bindings_.at(call.op.location);
     npu::Simulator& simulator = session_.simulator(binding.partition);
     for (size_t i = 0; i < binding.inputs.size(); ++i) {
       if (binding.inputs[i]) store(*call.inputs[i], simulator, *binding.inputs[i]);
     }
     const size_t known = simulator.notes().size();
+    if (observe) observe(binding.partition, simulator, false);
     simulator.run(pool_).throw_unless_ok();
+    if (observe) observe(binding.partition, simulator, true);
     if (simulator.notes().size() != known) findings_->add(session_);
     for (size_t i = 0; i < binding.outputs.size(); ++i)
       fetch(*call.outputs[i], simulator, binding.outputs[i]);
@@ -111,14 +114,17 @@ class NpuKernel {
   std::shared_ptr<Findings> findings_;
 };
 
-void add_hooks(LoadedModel& model, NpuProgram found, const Bindings& bindings) {
+void add_hooks(LoadedModel& model, NpuProgram found, const Bindings& bindings,
+               std::string_view domain = tflite::kCustomDomain) {
   const auto program = model.npu = std::make_shared<const NpuProgram>(std::move(found));
   const auto findings = std::make_shared<Findings>();
+  const auto observer = model.npu_observer = std::make_shared<NpuObserver>();
   model.add_kernels = [=](RunOptions& options) {
     const auto kernel = std::make_shared<NpuKernel>(*program, bindings, options, findings);
-    options.custom_ops.add(
-        std::string(tflite::kCustomDomain), std::string(kNpuOperatorName),
-        [kernel](const CustomCall& call) { return verdict_of([&] { kernel->run(call); }); });
+    options.custom_ops.add(std::string(domain), std::string(kNpuOperatorName),
+                           [kernel, observer](const CustomCall& call) {
+                             return verdict_of([&] { kernel->run(call, *observer); });
+                           });
   };
   model.notes = [findings] { return findings->notes(); };
   model.late_verdict = [findings, path = model.path] {
@@ -174,6 +180,19 @@ void attach_npu(LoadedModel& model) {
   }
   drop_unfinished_layers(model);
   add_hooks(model, std::move(program), bindings);
+}
+
+void attach_npu_to_graph(LoadedModel& model) {
+  NpuProgram program = find_npu_program(*model.graph);
+  if (program.partitions.empty()) return;
+  Bindings bindings;
+  for (const NpuPartition& partition : program.partitions) {
+    const npu::MemoryPlan& plan = partition.plan;
+    const Binding binding{bindings.size(), {plan.inputs.begin(), plan.inputs.end()}, plan.outputs};
+    if (!bindings.emplace(partition.name, binding).second)
+      fail("two partitions have the location '{}'", printable(partition.name));
+  }
+  add_hooks(model, std::move(program), bindings, kPartitionDomain);
 }
 
 LoadedModel model_from_archive(const Path& path) {

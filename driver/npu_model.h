@@ -2,12 +2,15 @@
 
 #include "driver/loaded_model.h"
 
-// A compiled partition is a CUSTOM operator, and these make the simulator its kernel. Both throw
+// A compiled partition is a CUSTOM operator, and these make the simulator its kernel. All throw
 // VerdictError.
 namespace tosakit {
 
 // Does nothing to a .tflite that was not compiled.
 void attach_npu(LoadedModel& model);
+
+// The same for a TOSA graph.
+void attach_npu_to_graph(LoadedModel& model);
 
 // From Vela's raw output.
 LoadedModel model_from_archive(const Path& path);

@@ -5,6 +5,7 @@
 #include "core/printable.h"
 #include "driver/npu_arena.h"
 #include "driver/npu_session.h"
+#include "graph/declaration.h"
 
 namespace tosakit {
 namespace {
@@ -50,6 +51,15 @@ NpuReport::NpuReport(const LoadedModel& model, npu::SystemChoice choice)
       if (is_npu_operator(op)) continue;
       ++cpu_operators_;
       ++cpu_kernels_[printable(op.name)];
+    }
+  }
+  for (const Block& block : model.source ? std::span<const Block>() : model.graph->blocks) {
+    for (const Operator& op : block.operators) {
+      if (op.op == Op::constant || op.op == Op::const_shape ||
+          op.attributes.operator_name == kNpuOperatorName)
+        continue;
+      ++cpu_operators_;
+      ++cpu_kernels_[std::string(name_of(op.op))];
     }
   }
 }

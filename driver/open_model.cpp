@@ -1,6 +1,5 @@
 #include "driver/open_model.h"
 
-#include "driver/compile_custom_op.h"
 #include "driver/npu_archive.h"
 #include "driver/npu_model.h"
 #include "serialization/tosa_serialization_handler.h"
@@ -25,10 +24,8 @@ LoadedModel read_any(const Path& path, const tflite::LoweringOptions& lowering) 
   Graph graph = TosaSerializationHandler::load_file(path, FileAccess::map).value();
   return about(path.string(), [&] {
     LoadedModel model = model_from_graph(std::move(graph));
-    if (NpuProgram program = find_npu_program(*model.graph); !program.partitions.empty()) {
-      model.npu = std::make_shared<const NpuProgram>(std::move(program));
-      model.add_kernels = [](RunOptions& options) { add_npu_custom_op(options.custom_ops); };
-    }
+    model.path = path;
+    attach_npu_to_graph(model);
     return model;
   });
 }

@@ -67,9 +67,9 @@ def test_executorchs_command_line(extra, rank5_sub, program, tmp_path):
         "tosakit",
         "compile",
         *flags,
+        f"--output-dir={tmp_path}/output",
         "--config",
         "Arm/vela.ini",
-        f"--output-dir={tmp_path}/output",
         rank5_sub / "graph.json",
     )
     assert result.returncode == 0, result.stderr
@@ -282,3 +282,20 @@ def test_tflite_micro_runs_with_our_arena_plan(name, shared, need_module, compil
             micro.set_input(np.load(file), 0)
             micro.invoke()
         assert np.array_equal(micros[0].get_output(0), micros[1].get_output(0))
+
+
+@pytest.mark.parametrize("name", ["a.tflite", "a.npz", "a.tosa"])
+def test_golden_has_the_commands_and_the_memory_images(
+    name, two_convolutions, compile_model, program, tmp_path
+):
+    compiled, _ = compile_model(two_convolutions, name=name)
+    result = program("tosakit", "golden", compiled, "--seed", 1, "-o", tmp_path / "pack")
+    assert result.returncode == 0, result.stderr
+    files = {path.stem: path.read_bytes() for path in (tmp_path / "pack").glob("*.bin")}
+    assert files["npu0_commands"].endswith(b"\0\0\xff\xff")
+    assert all(
+        files[part] and files[part] in compiled.read_bytes() for part in ("npu0_commands", "npu0_region0")
+    )
+    assert files["run00_in0"] in files["run00_call0_region1_before"]
+    assert files["run00_out0"] not in files["run00_call0_region1_before"]
+    assert files["run00_out0"] in files["run00_call0_region1_after"]

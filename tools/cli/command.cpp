@@ -23,6 +23,8 @@ Command::Option Command::Option::repeatable() const {
       option_->expected(1, -1)->allow_extra_args()->multi_option_policy(CLI::MultiOptionPolicy::TakeAll));
 }
 
+Command::Option Command::Option::accumulating() const { return Option(option_->take_all()); }
+
 Command::Option Command::Option::comma_separated() const {
   return Option(repeatable().option_->delimiter(','));
 }

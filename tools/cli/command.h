@@ -24,6 +24,8 @@ class Command {
     Option required() const;
     // May be given many times, or with several values. The handler gets each in turn.
     Option repeatable() const;
+    // The same with one value each time, so that a positional argument may follow.
+    Option accumulating() const;
     // Each value is a comma-separated list of values.
     Option comma_separated() const;
 

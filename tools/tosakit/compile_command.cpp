@@ -26,7 +26,7 @@ constexpr std::string_view kExtensions[] = {".tflite", ".npz", ".tosa"};
 
 // The names are in the order of the enumeration's values.
 template <class Choice, class Target>
-void add_choice(const Command& command, const std::string& name, std::vector<std::string_view> names,
+void add_choice(const Command& command, const std::string& name, const std::vector<std::string_view>& names,
                 const std::string& help, Target& target) {
   command.option(name, join(names, "|"), help, [names, &target](const std::string& value) {
     const auto found = std::ranges::find(names, value);
@@ -61,7 +61,7 @@ void add_ignored_flags(const Command& command, bool& ignored) {
   command
       .option("--tensor-allocator,--recursion-limit,--hillclimb-max-iterations", "VALUE", "The same",
               [](const std::string&) {})
-      .repeatable();
+      .accumulating();
   command.option("--cpu-tensor-alignment", "16", "Tensors are aligned to 16 bytes",
                  [](const std::string& value) {
                    if (value != "16") fail("only an alignment of 16 is supported");
@@ -160,7 +160,7 @@ void add_compile_command(const Command& program) {
               [&options](const std::string& names) {
                 for (const std::string& name : split_commas(names)) options.ignored_operators.insert(name);
               })
-      .repeatable();
+      .accumulating();
   command.flag("--cpu-only", "Keep every operator on the CPU, and only plan the arena", options.cpu_only);
   command.flag("--check", "Only say what runs on the NPU, and why not; exit with 1 unless all does",
                options.check_only);

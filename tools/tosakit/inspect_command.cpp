@@ -1,3 +1,4 @@
+#include "driver/compile_custom_op.h"
 #include "driver/npu_arena.h"
 #include "driver/npu_report.h"
 #include "driver/open_model.h"
@@ -32,7 +33,8 @@ void inspect(const Arguments& arguments) {
     compiled.emplace(model, system);
     // The summary only asks which operators have a kernel, and a hazard must not stop it.
     model.add_kernels = [](RunOptions& options) {
-      options.custom_ops.add(std::string(tflite::kCustomDomain), std::string(kNpuOperatorName), {});
+      for (const std::string_view domain : {tflite::kCustomDomain, kPartitionDomain})
+        options.custom_ops.add(std::string(domain), std::string(kNpuOperatorName), {});
     };
   }
   const ModelSummary summary(model);

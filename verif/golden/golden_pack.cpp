@@ -8,8 +8,10 @@
 
 #include "core/printable.h"
 #include "core/version.h"
+#include "driver/npu_partition.h"
 #include "driver/session.h"
 #include "driver/tensor_json.h"
+#include "npu/simulator/simulator.h"
 #include "verif/golden/c_header.h"
 
 namespace tosakit {
@@ -79,6 +81,45 @@ class Pack {
     tensors_.push_back(std::move(entry));
   }
 
+  // What a test bench for the NPU itself loads, and must find.
+  void add_image(const std::string& name, Json entry, std::span<const std::byte> bytes) {
+    constexpr size_t kWordSize = 4;
+    make_folder(request_.folder);
+    entry["bytes"] = bytes.size();
+    entry["sha256"] = sha256(bytes);
+    files_.add(listed(entry, name, "bin"), {bytes});
+    if (wants(GoldenFormat::hex)) {
+      const size_t word_size = request_.word_bits == 0 ? kWordSize : request_.word_bits / 8;
+      entry["hex_word_bits"] = 8 * word_size;
+      files_.add(listed(entry, name, "hex"), memory_image(bytes, word_size));
+    }
+    images_.push_back(std::move(entry));
+  }
+
+  void add_streams(const NpuProgram& program) {
+    for (size_t index = 0; index < program.partitions.size(); ++index) {
+      const NpuPartition& partition = program.partitions[index];
+      add_image(
+          text("npu{}_commands", index),
+          {{"partition", index}, {"role", "commands"}, {"accelerator", partition.payload.accelerator->name}},
+          std::as_bytes(std::span(partition.payload.words)));
+      add_image(text("npu{}_region0", index),
+                {{"partition", index}, {"role", "constants"}, {"region", npu::kConstantRegion}},
+                partition.plan.constants.bytes());
+    }
+  }
+
+  // `call` counts the partitions that have run earlier in the run.
+  void add_regions(size_t run, size_t call, size_t index, const npu::MemoryPlan& plan,
+                   npu::Simulator& simulator, std::string_view moment) {
+    for (int region = npu::kScratchRegion; region < npu::kRegions; ++region) {
+      if (plan.sizes[region] == 0) continue;
+      add_image(text("{}call{}_region{}_{}", run_prefix(run), call, region, moment),
+                {{"partition", index}, {"role", moment}, {"region", region}, {"run", run}, {"call", call}},
+                simulator.bytes({.region = region, .bytes = {0, plan.sizes[region]}}));
+    }
+  }
+
   size_t finish(const LoadedModel& model, size_t runs) {
     Json manifest = {{"format", "tosakit golden pack"},
                      {"version", kManifestVersion},
@@ -97,6 +138,7 @@ class Pack {
       header_.write(files_, request_.folder / (request_.name + ".h"), runs);
     }
     manifest["tensors"] = tensors_;
+    if (model.npu) manifest["npu"] = images_;
     files_.add(request_.folder / "manifest.json", manifest.dump(2) + '\n');
     files_.commit();
     return tensors_.size();
@@ -117,6 +159,7 @@ class Pack {
   OutputFiles files_;
   CHeader header_;
   Json tensors_ = Json::array();
+  Json images_ = Json::array();
 };
 
 GoldenReport write(const GoldenRequest& request) {
@@ -125,7 +168,16 @@ GoldenReport write(const GoldenRequest& request) {
   const LoadedModel& model = stimulus.model();
   Session session =
       Session::open(model, request.options, request.layers ? Record::layers : Record::nothing).value();
+  if (model.npu) pack.add_streams(*model.npu);
   for (size_t run = 0; run < stimulus.runs(); ++run) {
+    if (model.npu) {
+      *model.npu_observer = [&, run, call = size_t{0}](size_t index, npu::Simulator& simulator,
+                                                       bool is_after) mutable {
+        pack.add_regions(run, call, index, model.npu->partitions[index].plan, simulator,
+                         is_after ? "after" : "before");
+        if (is_after) ++call;
+      };
+    }
     const std::vector<Tensor> inputs = stimulus.inputs(run);
     const Inference inference = session.run(inputs).value();
     make_folder(request.folder);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "driver/compile.h"
-#include "driver/compile_custom_op.h"
+#include "driver/npu_model.h"
 #include "verif/sweep/system.h"
 
 namespace tosakit::verif {
@@ -13,7 +13,8 @@ Response run_on(const npu::Accelerator& accelerator, const Case& test, const Dea
       std::ranges::count_if(test.name, [](char letter) { return letter % 2 == 1; }) % 2 == 1;
   Result<Compilation> compiled =
       compile_graph(*test.graph, {.hardware = {&accelerator, npu::load_system_config({}, accelerator)},
-                                  .goal = is_small ? Goal::size : Goal::performance});
+                                  .goal = is_small ? Goal::size : Goal::performance,
+                                  .level = test.expects_error ? kLevel8K : kLevelNone});
   if (!compiled.ok()) return response_of(compiled.verdict());
   Compilation& compilation = compiled.value();
   if (compilation.program.partitions.empty()) {
@@ -23,8 +24,10 @@ Response run_on(const npu::Accelerator& accelerator, const Case& test, const Dea
   }
   Case changed = test;
   changed.graph = std::make_shared<const Graph>(std::move(compilation.graph));
+  LoadedModel model{.graph = changed.graph};
+  attach_npu_to_graph(model);
   RunOptions options;
-  add_npu_custom_op(options.custom_ops);
+  model.add_kernels(options);
   return response_of(interpret(changed, std::move(options), deadline));
 }
 
