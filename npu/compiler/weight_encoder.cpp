@@ -7,19 +7,16 @@
 #include <numeric>
 
 #include "core/shape.h"
+#include "npu/isa/weight_format.h"
 
 namespace tosakit::npu {
 namespace {
 
+using namespace weight_format;
+
 constexpr size_t kLongestSlice = 32767;
-constexpr uint32_t kCodes = 512;
 constexpr uint32_t kLargestPalette = 32;
 constexpr uint32_t kLargestQuotient = 31;
-constexpr uint32_t kLargestIndexDivisor = 5;
-constexpr uint32_t kLargestRunDivisor = 3;
-constexpr uint32_t kNoRuns = 6;
-constexpr uint32_t kFixedWidth = 7;
-constexpr int kRoundSize = 12;
 
 using Histogram = std::array<int64_t, kCodes>;
 

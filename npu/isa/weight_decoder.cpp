@@ -9,17 +9,12 @@
 #include <cstring>
 
 #include "core/verdict.h"
+#include "npu/isa/weight_format.h"
 
 namespace tosakit::npu {
 namespace {
 
-constexpr uint32_t kLargestRunDivisor = 3;
-constexpr uint32_t kNoRuns = 6;
-constexpr uint32_t kFiller = 7;
-constexpr uint32_t kLargestIndexDivisor = 5;
-constexpr uint32_t kFixedWidth = 7;
-constexpr size_t kIndices = 512;
-constexpr int kRoundSize = 12;
+using namespace weight_format;
 
 // From the low end of each byte. Zeros follow the last byte, and the caller asks whether it took any.
 class BitReader {
@@ -177,12 +172,12 @@ class Decoder {
     const uint32_t coded_size = bits_.take(5);
     const uint32_t size = coded_size == 0 ? 0 : coded_size + 1;
     const uint32_t entry_width = bits_.take(3) + 2;
-    for (uint32_t index = 0; index < kIndices; ++index) {
+    for (uint32_t index = 0; index < kCodes; ++index) {
       const uint32_t entry = index < size ? bits_.take(entry_width) : index - size + offset;
       const auto magnitude = static_cast<int16_t>(entry >> 1);
       weight_of_[index] = static_cast<int16_t>((entry & 1) != 0 ? -magnitude : magnitude);
     }
-    end_index_ = std::min<size_t>(kIndices, kIndices + size - offset);
+    end_index_ = std::min<size_t>(kCodes, kCodes + size - offset);
     fixed_width_ = size == 0 ? entry_width : std::bit_width(size - 1);
     has_palette_ = true;
   }
@@ -212,7 +207,7 @@ class Decoder {
   Codes indices_;
   Codes runs_;
   bool has_palette_ = false;
-  std::array<int16_t, kIndices> weight_of_{};
+  std::array<int16_t, kCodes> weight_of_{};
   size_t end_index_ = 0;
   uint32_t fixed_width_ = 0;
 };
