@@ -12,7 +12,7 @@ std::string CompileOptions::reason_to_ignore(const std::string& name) const {
 Result<Compilation> compile_file(const Path& path, const CompileOptions& options) {
   return capture([&] {
     const Buffer file = read_file(path);
-    if (tflite::is_tflite(file))
+    if (tflite::is_tflite(path, file))
       return about(path.string(), [&] { return compile_tflite(file, options).value(); });
     const Graph graph = TosaSerializationHandler::load_file(path).value();
     return about(path.string(), [&] { return compile_graph(graph, options).value(); });

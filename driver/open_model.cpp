@@ -13,7 +13,7 @@ LoadedModel read_any(const Path& path, const tflite::LoweringOptions& lowering) 
   const std::string extension = lower_case(path.extension().string());
   if (is_zip(bytes) || extension == ".npz")
     return about(path.string(), [&] { return model_from_archive(path); });
-  if (tflite::is_tflite(bytes) || extension == ".tflite") {
+  if (tflite::is_tflite(path, bytes)) {
     return about(path.string(), [&] {
       LoadedModel model = model_from_tflite(tflite::read_model(bytes), lowering);
       model.path = path;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/text.h"
 #include "core/verdict.h"
 #include "tflite/fields.h"
 
@@ -156,7 +157,10 @@ class Reader {
 
 }  // namespace
 
-bool is_tflite(const Buffer& bytes) { return bytes.size() >= 8 && bytes.chars().substr(4, 4) == kIdentifier; }
+bool is_tflite(const Path& path, const Buffer& bytes) {
+  return (bytes.size() >= 8 && bytes.chars().substr(4, 4) == kIdentifier) ||
+         lower_case(path.extension().string()) == ".tflite";
+}
 
 Model read_model(const Buffer& bytes) { return Reader(bytes).read(); }
 
