@@ -1,6 +1,7 @@
 """The files that `tosakit compile` writes, as their readers see them, and its errors."""
 
 import csv
+import math
 import struct
 
 import numpy as np
@@ -166,6 +167,52 @@ def test_a_compiled_model_is_refused(name, two_convolutions, compile_model, prog
     result = program("tosakit", "compile", compile_model(two_convolutions, name=name)[0], cwd=tmp_path)
     assert result.returncode == 3
     assert "already compiled" in result.stderr
+
+
+def test_an_empty_tflite_is_named_as_one(program, tmp_path):
+    (tmp_path / "empty.tflite").touch()
+    result = program("tosakit", "compile", "empty.tflite", cwd=tmp_path)
+    assert result.returncode == 3
+    assert "empty.tflite: the file is empty, so it is not a TFLite model" in result.stderr
+
+
+def rounded_twice(sums, factor):
+    """TFLite's fixed-point scaling, for positive sums and a factor below a half."""
+    fraction, exponent = math.frexp(factor)
+    high = (sums * round(fraction * 2**31) + 2**30) >> 31
+    return ((high + 2 ** (-exponent - 1)) >> -exponent).tolist()
+
+
+def test_a_rewritten_operator_keeps_its_own_scale_precision(builder, compile_model, program, tmp_path):
+    """Both are convolutions on the NPU, but TFLite 2.19 multiplies FULLY_CONNECTED's scales in float."""
+    model, scale, weight_scale = builder.Model(), float(np.float32(0.00031)), float(np.float32(0.00077))
+    graph = model.main
+    x = graph.input("int8", (1, 1, 1, 1), builder.Quant(scale))
+    sums = round(120.5 / (scale * weight_scale)) + np.arange(-64, 64)  # About a rounding threshold.
+    for name, options, shape, fields in [
+        ("FULLY_CONNECTED", "FullyConnected", (128, 1), {"keepNumDims": True}),
+        ("CONV_2D", "Conv2D", (128, 1, 1, 1), {"strideH": 1, "strideW": 1}),
+    ]:
+        weights = graph.constant(np.ones(shape), "int8", builder.Quant(weight_scale))
+        bias = graph.constant(sums, "int32", builder.Quant(scale * weight_scale))
+        y = graph.tensor("int8", (1, 1, 1, 128), builder.Quant(1))
+        graph.op(name, [x, weights, bias], [y], options, **fields)
+        graph.output(y)
+    source, zero = save(model, tmp_path), np.zeros((1, 1, 1, 1), "i1")
+    expected = [
+        rounded_twice(sums, factor) for factor in (np.float32(scale * weight_scale), scale * weight_scale)
+    ]
+    assert expected[0] != expected[1]
+
+    compiled, report = compile_model(source)
+    assert "2 of 2 operators run on the NPU" in report
+    np.save(tmp_path / "x.npy", zero)
+    assert (
+        program("tosakit", "run", compiled, "-i", tmp_path / "x.npy", "-o", tmp_path / "out").returncode == 0
+    )
+    assert [
+        np.load(tmp_path / "out" / f"run00_out{index}.npy").ravel().tolist() for index in (0, 1)
+    ] == expected
 
 
 def test_the_payload_names_its_accelerator(two_convolutions, compile_model):
