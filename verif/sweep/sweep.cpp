@@ -94,8 +94,7 @@ class Journal {
 
 // The suffix keeps it from being any case of the suite's own.
 Path fresh_folder(const Path& parent, const Case& test, uint64_t index, std::string_view suffix) {
-  const Path folder =
-      absolute(parent) / text("{:.200}-{}.{}", Path(test.name).filename().string(), index, suffix);
+  Path folder = absolute(parent) / text("{:.200}-{}.{}", Path(test.name).filename().string(), index, suffix);
   remove_all(folder);
   return folder;
 }
