@@ -21,6 +21,14 @@ std::optional<DType> lowered_type(Type type) {
   }
 }
 
+Release parse_release(std::string_view name) {
+  const std::string lowered = lower_case(name);
+  if (lowered == "tflite") return Release::tflite_2_19;
+  if (lowered == "litert") return Release::litert_2_4;
+  if (lowered != "micro-lstm") fail("'{}' is none of tflite, litert and micro-lstm", name);
+  return Release::micro_lstm;
+}
+
 Lowered lower(const Model& model, const LoweringOptions& options) {
   const std::vector<Shape>& input_shapes = options.input_shapes;
   const size_t input_count = model.subgraphs[0].inputs.size();
@@ -28,7 +36,7 @@ Lowered lower(const Model& model, const LoweringOptions& options) {
     fail("the model takes {} inputs, not {}", input_count, input_shapes.size());
   }
   Translation translation{model, options.release};
-  Scope(translation, 0, std::string(kMainBlock)).lower_main(input_shapes);
+  Scope(translation, 0, std::string(kMainBlock)).lower_main(input_shapes, options.keeps_state);
   return std::move(translation.result);
 }
 

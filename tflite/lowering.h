@@ -51,13 +51,19 @@ struct Lowered {
   std::vector<CustomNode> custom_nodes;
 };
 
-// Whose reference kernels to match. LiteRT changed how a few operators round: see docs/tflite.md.
-enum class Release : uint8_t { tflite_2_19, litert_2_4 };
+// Whose reference kernels to match. LiteRT changed how a few operators round, and `micro_lstm` is 2.19 with
+// TFLite Micro's LSTM: see docs/tflite.md.
+enum class Release : uint8_t { tflite_2_19, litert_2_4, micro_lstm };
+
+// From "tflite", "litert" or "micro-lstm". Throws VerdictError for any other name.
+Release parse_release(std::string_view name);
 
 struct LoweringOptions {
   // All shapes follow from those of the inputs. If there are none here, they are the model's own.
   std::vector<Shape> input_shapes;
   Release release = Release::tflite_2_19;
+  // Off if the caller lists every variable tensor among the inputs and outputs, and so keeps their values.
+  bool keeps_state = true;
 };
 
 // Throws VerdictError only if the model as a whole makes no sense; a faulty operator becomes a CUSTOM one.

@@ -12,9 +12,10 @@ TANH = 4
 
 
 @recipe("UNIDIRECTIONAL_SEQUENCE_LSTM", (*FLOAT, "int8"))
-def lstm(d: Draft, name: str) -> Tensor:
+def lstm(d: Draft, name: str, plain: bool = False) -> Tensor:
+    """A plain one has none of the variants that TFLite Micro lacks."""
     batch, steps, depth, cells = d.between(1, 3), d.between(1, 5), d.between(1, 20), d.between(1, 20)
-    coupled, peepholes, projects = d.chance(0.25), d.chance(0.25), d.chance(0.25)
+    coupled, peepholes, projects = (d.chance(0.25) and not plain for _ in range(3))
     normalised, time_major = not d.quantized and cells > 3 and d.chance(0.3), d.chance()
     # With peepholes, LiteRT's integer kernel takes the number of outputs for the number of cells.
     width = d.between(1, 12) if projects and not (peepholes and d.quantized) else cells
@@ -26,11 +27,15 @@ def lstm(d: Draft, name: str) -> Tensor:
         return d.graph.constant(d.values(dtype, shape, -top), dtype, Quant(d.random.uniform(0.2, 0.6) / top))
 
     def bias(length: int) -> Tensor:
+        if d.dtype == "int16":
+            return d.graph.constant(d.values("int64", [length], -800000, 800000), "int64")
         return d.ints(d.values("int32", [length], -3000, 3000)) if d.quantized else weights(length)
 
     gates = [not coupled, True, True, True]
     x = d.operand([steps, batch, depth] if time_major else [batch, steps, depth])
     quant = Quant(d.random.uniform(0.8, 2) / 128, d.between(-20, 20)) if d.quantized else None
+    if quant and d.dtype == "int16":
+        quant = Quant(d.random.uniform(0.8, 2) / 32768)
     cell_quant = Quant(2.0 ** d.between(-15, -9)) if d.quantized else None
     inputs = [
         x,

@@ -1,7 +1,9 @@
 #include "tflite/lower/lookup.h"
 
+#include <array>
 #include <cmath>
 
+#include "kernels/math.h"
 #include "tflite/lower/layout.h"
 
 namespace tosakit::tflite {
@@ -9,6 +11,18 @@ namespace {
 
 constexpr int kSegments = 512;
 constexpr int kSegmentBits = 7;
+
+// TFLite's int16 LOGISTIC and TANH interpolate between points of 65536 * sigmoid(i / 24).
+constexpr std::array<int32_t, 256> kSigmoidPoints = [] {
+  // These are one higher than rounding gives.
+  constexpr uint8_t kRaised[] = {4,  8,  12, 14, 15, 16, 17, 19, 20,  21,  22,  25,  27,  28, 29,
+                                 30, 31, 33, 34, 35, 37, 39, 40, 41,  43,  44,  45,  46,  49, 50,
+                                 54, 62, 63, 64, 66, 82, 86, 93, 100, 103, 112, 116, 135, 255};
+  std::array<int32_t, 256> points{};
+  for (int i = 0; i < 256; ++i) points[i] = static_cast<int32_t>(131072 * math::sigmoid(i / 24.0) + 1) / 2;
+  for (const uint8_t i : kRaised) ++points[i];
+  return points;
+}();
 
 // NaN gives the lowest value.
 int64_t clipped(double value, DType type) {
@@ -35,6 +49,23 @@ Value look_up(const Value& x, const Value& table) {
 
 Value look_up(const Value& x, IntegerFunction function) {
   return look_up(x, x.emitter->constant(tabulate(x.type, function)));
+}
+
+// tanh(x) is 2 sigmoid(2x) - 1.
+Tensor sigmoid_table(bool is_tanh, int64_t multiplier, int shift) {
+  const int fraction_bits = is_tanh ? 8 : 9;
+  return tabulate(DType::int16, [&](int64_t value) {
+    const int64_t steps = (value * multiplier + (int64_t{1} << shift) / 2) >> shift;
+    const int64_t point = std::abs(steps) >> fraction_bits;
+    const int64_t beyond = std::abs(steps) - (point << fraction_bits);
+    int64_t height = is_tanh ? 0xFFFF << 8 : 0x7FFF << 10;
+    if (point < 255) {
+      height = (kSigmoidPoints[point] << fraction_bits) +
+               beyond * (kSigmoidPoints[point + 1] - kSigmoidPoints[point]);
+    }
+    const int64_t upper = shift_away(height, is_tanh ? 8 : 10) - (is_tanh ? 32768 : 0);
+    return steps >= 0 ? upper : (is_tanh ? 0 : 32768) - upper;
+  });
 }
 
 // Each point is moved by half of the error that the chord from it has at its middle.

@@ -15,6 +15,9 @@ Tensor tabulate(DType type, IntegerFunction function);
 Value look_up(const Value& x, const Value& table);
 Value look_up(const Value& x, IntegerFunction function);
 
+// The table of int16 LOGISTIC or TANH, for an input that multiplier / 2^shift brings to steps of 1 / 12288.
+Tensor sigmoid_table(bool is_tanh, int64_t multiplier, int shift);
+
 // The 513 points between which TFLite interpolates a function of int16. Real is float or double.
 template <class Real>
 Tensor sample_points(Real input_scale, int32_t input_zp, Real output_scale, FunctionRef<Real(Real)> function);

@@ -227,7 +227,7 @@ void Scope::lower_operators() {
   }
 }
 
-void Scope::lower_main(const std::vector<Shape>& input_shapes) {
+void Scope::lower_main(const std::vector<Shape>& input_shapes, bool keeps_state) {
   Lowered& result = translation_.result;
   // Inputs and outputs have the first claim on a name.
   for (const int32_t tensor : subgraph_.inputs) name_of_tensor(tensor);
@@ -261,7 +261,7 @@ void Scope::lower_main(const std::vector<Shape>& input_shapes) {
       result.outputs.push_back(record(tensor, emitter_.output(given), emitter_.name(given)));
     });
   }
-  variables_.store();
+  if (keeps_state) variables_.store();
   variables_.initialize(*result.graph.blocks.insert(result.graph.blocks.begin(), emitter_.finish()));
 }
 

@@ -35,7 +35,7 @@ class Scope {
  public:
   Scope(Translation& translation, int32_t subgraph, std::string block_name);
 
-  void lower_main(const std::vector<Shape>& input_shapes);
+  void lower_main(const std::vector<Shape>& input_shapes, bool keeps_state);
 
   // A nested block is written in these four steps. Its inputs are the values among `arguments`.
   std::unique_ptr<Scope> enter(int32_t subgraph, const std::vector<Binding>& arguments);

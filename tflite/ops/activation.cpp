@@ -96,19 +96,6 @@ void hard_swish(Node& node) {
   }));
 }
 
-// TFLite's int16 LOGISTIC and TANH interpolate between points of 65536 * sigmoid(i / 24).
-constexpr std::array<int32_t, 256> kSigmoidPoints = [] {
-  // These are one higher than rounding gives.
-  constexpr uint8_t kRaised[] = {4,  8,  12, 14, 15, 16, 17, 19, 20,  21,  22,  25,  27,  28, 29,
-                                 30, 31, 33, 34, 35, 37, 39, 40, 41,  43,  44,  45,  46,  49, 50,
-                                 54, 62, 63, 64, 66, 82, 86, 93, 100, 103, 112, 116, 135, 255};
-  std::array<int32_t, 256> points{};
-  for (int i = 0; i < 256; ++i) points[i] = static_cast<int32_t>(131072 * math::sigmoid(i / 24.0) + 1) / 2;
-  for (const uint8_t i : kRaised) ++points[i];
-  return points;
-}();
-
-// tanh(x) is 2 sigmoid(2x) - 1.
 Value sigmoid_int16(const Node& node, bool is_tanh) {
   // The input is brought to steps of 1 / (3 * 4096).
   const float input_scale = node.input_affine().scale;
@@ -118,20 +105,7 @@ Value sigmoid_int16(const Node& node, bool is_tanh) {
   int shift = 0;
   for (; gain <= 32767 / 2.0 && shift <= 30; gain *= 2) ++shift;
   const auto multiplier = static_cast<int64_t>(std::min(gain, 0x1p31));
-
-  const int fraction_bits = is_tanh ? 8 : 9;
-  return look_up(node.input(), [&](int64_t value) {
-    const int64_t steps = (value * multiplier + (int64_t{1} << shift) / 2) >> shift;
-    const int64_t point = std::abs(steps) >> fraction_bits;
-    const int64_t beyond = std::abs(steps) - (point << fraction_bits);
-    int64_t height = is_tanh ? 0xFFFF << 8 : 0x7FFF << 10;
-    if (point < 255) {
-      height = (kSigmoidPoints[point] << fraction_bits) +
-               beyond * (kSigmoidPoints[point + 1] - kSigmoidPoints[point]);
-    }
-    const int64_t upper = shift_away(height, is_tanh ? 8 : 10) - (is_tanh ? 32768 : 0);
-    return steps >= 0 ? upper : (is_tanh ? 0 : 32768) - upper;
-  });
+  return look_up(node.input(), node.emitter().constant(sigmoid_table(is_tanh, multiplier, shift)));
 }
 
 void logistic(Node& node) {

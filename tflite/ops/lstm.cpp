@@ -25,6 +25,8 @@ enum : uint8_t {
 enum : uint8_t { kActivation, kCellClip, kProjectionClip, kTimeMajor, kDiagonal = 5 };
 
 constexpr int64_t kMostSteps = 4096;
+constexpr int kGateExponent = -12;
+constexpr float kGateScale = 0x1p-12F;
 
 // The arithmetic of one time step. Every tensor is [time, 1, batch, units].
 class Cell {
@@ -67,10 +69,35 @@ class Cell {
   [[nodiscard]] Value stacked(int64_t first) const {
     std::vector<Value> parts;
     for (const int64_t index : operands(first)) {
-      if (first != kBiases) node_.expect_type(index, node_.type());
+      if (first != kBiases) node_.expect_type(index, node_.is_quantized() ? Type::int8 : node_.type());
       parts.push_back(node_.input(index));
     }
     return folded(concat(parts, 0));
+  }
+
+  // The cell's scale is 2 to this power.
+  [[nodiscard]] int cell_exponent() const {
+    node_.expect_type(kCellState, Type::int16);
+    const float scale = node_.input_affine(kCellState).scale;
+    const int exponent = exponent_of(scale).value_or(0);
+    if (exponent < -15 || exponent > -9) fail("its cell's scale, {}, is not one of 2^-15 to 2^-9", scale);
+    return exponent;
+  }
+
+  // For the rows of the weights at these operands, one after another.
+  [[nodiscard]] Rescaling scaling(const Shape& weights, FunctionRef<Scale(float)> for_weight_scale) const {
+    Rescaling how{.scales = {}};
+    for (const int64_t index : weights) {
+      how.scales.insert(how.scales.end(), node_.input(index).dim(0),
+                        for_weight_scale(node_.input_affine(index).scale));
+    }
+    return how;
+  }
+
+  [[nodiscard]] Value clipped_integer(const Value& x, size_t field, float scale) const {
+    const float limit =
+        std::min(std::trunc(node_.option<float>(field) / scale), static_cast<float>(range_of(x.type).max));
+    return limit > 0 ? clamp(x, -limit, limit) : x;
   }
 
   const Node& node_;
@@ -135,11 +162,7 @@ class IntegerCell : public Cell {
       fail("it lacks its 5 intermediate tensors");
     hidden_ = Node::affine_of(node.scope().info(intermediates[4]));
     node.expect_type(kOutputState, Type::int8);
-    node.expect_type(kCellState, Type::int16);
-    const float scale = node.input_affine(kCellState).scale;
-    cell_exponent_ = exponent_of(scale).value_or(0);
-    if (cell_exponent_ < -15 || cell_exponent_ > -9)
-      fail("its cell's scale, {}, is not one of 2^-15 to 2^-9", scale);
+    cell_exponent_ = cell_exponent();
   }
 
   [[nodiscard]] Value from_input(const Value& x) const override {
@@ -167,7 +190,8 @@ class IntegerCell : public Cell {
                                 const Value& candidate) const override {
     const Value kept = shift_away(keep * cast(cell, DType::int32), 15);
     const Value added = shift_away((admit ? *admit : INT16_MAX - keep) * candidate, 30 + cell_exponent_);
-    return clipped(saturated(kept + added, DType::int16), kCellClip, node_.input_affine(kCellState).scale);
+    return clipped_integer(saturated(kept + added, DType::int16), kCellClip,
+                           node_.input_affine(kCellState).scale);
   }
 
   [[nodiscard]] Value next_output(const Value& cell, const Value& open) const override {
@@ -184,23 +208,15 @@ class IntegerCell : public Cell {
     const Value projected =
         rescale(dense(y, node_.input(kProjection), optional_input(kProjectionBias), hidden.zero_point),
                 scaling({kProjection}, hidden.scale, state_.scale));
-    return clipped(rescale(projected, {.type = DType::int8, .output_zp = state_.zero_point}), kProjectionClip,
-                   node_.output_affine().scale);
+    return clipped_integer(rescale(projected, {.type = DType::int8, .output_zp = state_.zero_point}),
+                           kProjectionClip, node_.output_affine().scale);
   }
 
  private:
-  static constexpr float kGateScale = 0x1p-12F;
-
   static Value to_int16(const Value& x) { return clamp(x, INT16_MIN, INT16_MAX); }
 
-  // For the rows of these weights, one after another.
   [[nodiscard]] Rescaling scaling(const Shape& weights, float from, float to) const {
-    Rescaling how{.scales = {}};
-    for (const int64_t index : weights) {
-      how.scales.insert(how.scales.end(), node_.input(index).dim(0),
-                        scale_of(node_.input_affine(index).scale * from / to));
-    }
-    return how;
+    return Cell::scaling(weights, [=](float scale) { return scale_of(scale * from / to); });
   }
 
   [[nodiscard]] Value squashed(const Value& x, bool is_tanh, int integer_bits) const {
@@ -214,15 +230,86 @@ class IntegerCell : public Cell {
     return cast(look_up(x, table), DType::int32);
   }
 
-  [[nodiscard]] Value clipped(const Value& x, size_t field, float scale) const {
-    const float limit =
-        std::min(std::trunc(node_.option<float>(field) / scale), static_cast<float>(range_of(x.type).max));
-    return limit > 0 ? clamp(x, -limit, limit) : x;
-  }
-
   Affine state_;
   Affine hidden_{};
   int cell_exponent_ = 0;
+};
+
+// TFLite Micro's form. Every step of it saturates to 16 bits, and its curves are those of int16 LOGISTIC and
+// TANH, which the Ethos-U has too.
+class MicroCell : public Cell {
+ public:
+  explicit MicroCell(const Node& node)
+      : Cell(node), state_(node.input_affine(kOutputState)), cell_exponent_(cell_exponent()) {
+    if (gate_count() != 4 || peephole(forget_gate) || node.has_input(kProjection) || is_normalised())
+      fail("TFLite Micro's LSTM has no coupled gates, peepholes, projection or layer normalisation");
+    if (node.option<Activation>(kActivation) != Activation::tanh) fail("its activation is not tanh");
+    node.expect_type(kOutputState, node.type());
+  }
+
+  [[nodiscard]] Value from_input(const Value& x) const override {
+    const Affine in = node_.input_affine(0);
+    std::vector<int64_t> biases;
+    for (const int64_t index : operands(kBiases))
+      std::ranges::copy(node_.integers(index), std::back_inserter(biases));
+    const Value bias = node_.emitter().constant(Tensor::of(sum_type(x.type), {std::ssize(biases)}, biases));
+    return to_gate(dense(x, stacked(kInputWeights), bias, in.zero_point), kInputWeights, in.scale);
+  }
+
+  [[nodiscard]] Value sums(const Value& share, const Value& output) const override {
+    return sum(share,
+               to_gate(dense(output, recurrent_, {}, state_.zero_point), kRecurrentWeights, state_.scale));
+  }
+
+  [[nodiscard]] Value gate(Gate gate, Value sum, const Value& /*cell*/) const override {
+    return squashed(sum, gate == cell_gate, kGateExponent);
+  }
+
+  [[nodiscard]] Value next_cell(const Value& cell, const Value& keep, const std::optional<Value>& admit,
+                                const Value& candidate) const override {
+    const float scale = node_.input_affine(kCellState).scale;
+    const Value kept = product(keep, cell, 0x1p-15, {DType::int16, 1, 0});
+    const Value added = product(*admit, candidate, 0x1p-30, {DType::int16, scale, 0});
+    return clipped_integer(sum(kept, added), kCellClip, scale);
+  }
+
+  [[nodiscard]] Value next_output(const Value& cell, const Value& open) const override {
+    return product(open, squashed(cell, true, cell_exponent_), 0x1p-30, state_);
+  }
+
+ private:
+  static Value sum(const Value& a, const Value& b) {
+    return saturated(cast(a, DType::int32) + cast(b, DType::int32), DType::int16);
+  }
+
+  // `unit` is the real value of a product of 1.
+  static Value product(const Value& a, const Value& b, double unit, const Affine& result) {
+    return rescale(a * b, {.scales = {scale_of(unit / result.scale)},
+                           .type = result.type,
+                           .output_zp = result.zero_point,
+                           .bound = 1 << 30});
+  }
+
+  [[nodiscard]] Value to_gate(const Value& products, int64_t weights, double input_scale) const {
+    Rescaling how = scaling(operands(weights), [&](float scale) {
+      const Scale whole = scale_of(input_scale * scale / kGateScale);
+      return products.type == DType::int48 ? for_int48(whole) : whole;
+    });
+    how.type = DType::int16;
+    return rescale(products, how);
+  }
+
+  // The scale of x is 2^exponent.
+  [[nodiscard]] Value squashed(const Value& x, bool is_tanh, int exponent) const {
+    const int gain = exponent - kGateExponent;
+    return look_up(
+        x, node_.emitter().shared_constant(text("{} 2^{}", is_tanh ? "tanh" : "logistic", exponent), [&] {
+          return sigmoid_table(is_tanh, 3 << std::max(gain, 0), std::max(-gain, 0));
+        }));
+  }
+
+  Affine state_;
+  int cell_exponent_;
 };
 
 void unroll(Node& node, const Cell& cell) {
@@ -258,10 +345,14 @@ void unroll(Node& node, const Cell& cell) {
 
 void sequence_lstm(Node& node) {
   if (node.option<bool>(kDiagonal)) fail("its recurrent weights are diagonal");
-  node.type() == Type::float32 ? unroll(node, FloatCell(node)) : unroll(node, IntegerCell(node));
+  if (node.type() == Type::float32) return unroll(node, FloatCell(node));
+  // Only TFLite Micro runs the int16 form.
+  const bool as_micro =
+      node.type() == Type::int16 || node.scope().translation().release == Release::micro_lstm;
+  as_micro ? unroll(node, MicroCell(node)) : unroll(node, IntegerCell(node));
 }
 
-constexpr OperatorRule kRules[] = {{"UNIDIRECTIONAL_SEQUENCE_LSTM", sequence_lstm, kFloat | kInt8}};
+constexpr OperatorRule kRules[] = {{"UNIDIRECTIONAL_SEQUENCE_LSTM", sequence_lstm, kFloat | kInt8 | kInt16}};
 
 }  // namespace
 

@@ -32,13 +32,10 @@ void add_model_flags(const Command& command, RunSetup& setup) {
 }
 
 void add_release_flag(const Command& command, tflite::Release& release) {
-  command.option("--match", "tflite|litert",
-                 "Round a .tflite as TFLite 2.19 does (the default), or as LiteRT 2.4 does",
-                 [&release](const std::string& value) {
-                   const std::string name = lower_case(value);
-                   if (name != "tflite" && name != "litert") fail("'{}' is neither tflite nor litert", value);
-                   release = name == "litert" ? tflite::Release::litert_2_4 : tflite::Release::tflite_2_19;
-                 });
+  command.option("--match", "tflite|litert|micro-lstm",
+                 "Round a .tflite as TFLite 2.19 does (the default), as LiteRT 2.4 does, or as 2.19 but with "
+                 "TFLite Micro's LSTM",
+                 [&release](const std::string& value) { release = tflite::parse_release(value); });
 }
 
 void print_notes(const std::vector<std::string>& notes) {
