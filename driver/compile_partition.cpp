@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/compile_state.h"
 #include "npu/compiler/lower.h"
 
 namespace tosakit {
@@ -28,18 +29,26 @@ int64_t budget_for(const CompileOptions& options, int region) {
 
 }  // namespace
 
-PartitionDraft::PartitionDraft(Block operators) : block(std::move(operators)), program(npu::lower(block)) {}
+PartitionDraft::PartitionDraft(Block operators, size_t state_count)
+    : block(std::move(operators)), states(state_count), program(npu::lower(block)) {}
 
 void PartitionDraft::make_schedule(const CompileOptions& options, int64_t target,
                                    std::vector<bool> kept_inputs) {
   const int64_t cache_size = std::min(cache_size_of(options), budget_for(options, npu::kFastRegion));
+  kept_inputs.resize(program.inputs.size() - states);
+  kept_inputs.resize(program.inputs.size(), true);
   schedule = npu::schedule(program, options.hardware, {target, cache_size, std::move(kept_inputs)});
 }
 
 npu::Payload PartitionDraft::make_payload(const CompileOptions& options, npu::ConstantPool& constants) const {
   const npu::Accelerator* accelerator = options.hardware.accelerator;
-  return {accelerator, npu::emit(program, schedule, *accelerator, constants), options.payload,
-          options.separate_io, static_cast<uint64_t>(schedule.cache_bytes)};
+  npu::Payload payload{accelerator, npu::emit(program, schedule, *accelerator, constants), options.payload,
+                       options.separate_io, static_cast<uint64_t>(schedule.cache_bytes)};
+  for (size_t i = states; i > 0; --i) {
+    const npu::Area& next = schedule.areas[program.outputs.rbegin()[i - 1]];
+    append_copy(payload, {next.address, next.bytes}, schedule.areas[program.inputs.rbegin()[i - 1]].address);
+  }
+  return payload;
 }
 
 std::string reason_against(const Block& block) {
@@ -64,14 +73,14 @@ int64_t fit_arena(const CompileOptions& options, FunctionRef<std::vector<npu::Ar
   }
 }
 
-NpuPartition compile_alone(const Block& block, const CompileOptions& options) {
-  PartitionDraft draft(block);
+NpuPartition compile_alone(const Block& block, const CompileOptions& options, size_t states) {
+  PartitionDraft draft(block, states);
   npu::Schedule& schedule = draft.schedule;
   NpuPartition partition{.name = "the NPU partition"};
   npu::MemoryPlan& plan = partition.plan;
   const auto separate = [&](std::span<const size_t> ports, int region) {
     plan.sizes[region] = 0;
-    for (const size_t port : ports) {
+    for (const size_t port : ports.first(ports.size() - states)) {
       schedule.regions[port] = region;
       schedule.areas[port].address = plan.sizes[region];
       plan.sizes[region] = schedule.areas[port].end();
@@ -95,6 +104,7 @@ NpuPartition compile_alone(const Block& block, const CompileOptions& options) {
   };
   std::ranges::transform(draft.program.inputs, std::back_inserter(plan.inputs), place);
   std::ranges::transform(draft.program.outputs, std::back_inserter(plan.outputs), place);
+  std::copy(plan.inputs.end() - states, plan.inputs.end(), plan.outputs.end() - states);
   npu::ConstantPool constants;
   partition.payload = draft.make_payload(options, constants);
   plan.constants = Buffer::copy_of(constants.bytes());

@@ -8,13 +8,15 @@ namespace tosakit {
 
 // Operators that run together on the NPU, on their way through the stages.
 struct PartitionDraft {
-  explicit PartitionDraft(Block operators);
+  explicit PartitionDraft(Block operators, size_t state_count = 0);
 
   void make_schedule(const CompileOptions& options, int64_t target, std::vector<bool> kept_inputs = {});
   // Once the areas have their addresses.
   [[nodiscard]] npu::Payload make_payload(const CompileOptions& options, npu::ConstantPool& constants) const;
 
   Block block;
+  // This many of the last inputs are state: the stream ends by copying as many of the last outputs over them.
+  size_t states;
   npu::Program program;
   npu::Schedule schedule;
 };
@@ -27,14 +29,14 @@ std::string reason_against(const Block& block);
 int64_t fit_arena(const CompileOptions& options, FunctionRef<std::vector<npu::Area*>(int64_t target)> plan);
 
 // A partition that has an arena to itself. It is not checked yet.
-NpuPartition compile_alone(const Block& block, const CompileOptions& options);
+NpuPartition compile_alone(const Block& block, const CompileOptions& options, size_t states = 0);
 
 // Adds a partition that has the arena to itself while it runs.
 void add_partition(NpuProgram& program, NpuPartition partition);
 
 // The whole of a model as one partition, in Vela's raw format. `outputs`, if any, have the shapes to record.
-void compile_raw(const Block& block, std::span<const Tensor> outputs, const CompileOptions& options,
-                 Compilation& result);
+void compile_raw(const Block& block, size_t states, std::span<const Tensor> outputs,
+                 const CompileOptions& options, Compilation& result);
 // Fails, with the reasons, if any operator is on the CPU.
 void expect_all_on_npu(const Compilation& result);
 

@@ -100,7 +100,7 @@ void add_ports(NpzWriter& npz, const std::string& role, std::span<const Tensor> 
   npz.add(role + "_offset", count, offsets);
 }
 
-std::vector<Tensor> tensors_named(const Block& block, const std::vector<std::string>& names) {
+std::vector<Tensor> tensors_named(const Block& block, std::span<const std::string> names) {
   std::vector<Tensor> tensors;
   tensors.reserve(names.size());
   for (const std::string& name : names) tensors.push_back(block.find_tensor(name)->tensor);
@@ -115,10 +115,10 @@ void expect_all_on_npu(const Compilation& result) {
          reasons.substr(0, reasons.size() - 1));
 }
 
-void compile_raw(const Block& block, std::span<const Tensor> outputs, const CompileOptions& options,
-                 Compilation& result) {
-  if (block.outputs.empty()) fail("it has no outputs");
-  NpuPartition partition = compile_alone(block, options);
+void compile_raw(const Block& block, size_t states, std::span<const Tensor> outputs,
+                 const CompileOptions& options, Compilation& result) {
+  if (block.outputs.size() == states) fail("it has no outputs");
+  NpuPartition partition = compile_alone(block, options, states);
   check_partition(block, partition, options, result.notes);
   const npu::MemoryPlan& plan = partition.plan;
   NpzWriter npz;
@@ -131,9 +131,12 @@ void compile_raw(const Block& block, std::span<const Tensor> outputs, const Comp
     npz.add(name + "_region", {}, {region == npu::kFastRegion && plan.sizes[region] == 0 ? 0 : region});
     npz.add(name + "_size", {}, {plan.sizes[region]});
   }
-  add_ports(npz, "input", tensors_named(block, block.inputs), plan.inputs);
-  add_ports(npz, "output", outputs.empty() ? tensors_named(block, block.outputs) : outputs, plan.outputs);
-  add_ports(npz, "variable", {}, {});
+  const std::span<const std::string> inputs = block.inputs;
+  const std::vector<Tensor> results =
+      tensors_named(block, std::span(block.outputs).first(block.outputs.size() - states));
+  add_ports(npz, "input", tensors_named(block, inputs.first(inputs.size() - states)), plan.inputs);
+  add_ports(npz, "output", outputs.empty() ? results : outputs, plan.outputs);
+  add_ports(npz, "variable", tensors_named(block, inputs.last(states)), std::span(plan.inputs).last(states));
   result.file = std::move(npz).finish();
   add_partition(result.program, std::move(partition));
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "driver/compile_state.h"
 #include "driver/npu_arena.h"
 #include "graph/builder.h"
 #include "npu/compiler/partition.h"
@@ -80,9 +81,11 @@ class SubgraphCompiler {
     CompiledSubgraph compiled;
     for (const npu::Group& group : npu::partition(tasks)) {
       if (group.on_npu) {
-        const auto [inputs, outputs] = boundary_of(group.tasks);
-        compiled.operators.push_back(
-            {0, PartitionDraft(lower(group.tasks, inputs, outputs)), inputs, outputs});
+        auto [inputs, outputs] = boundary_of(group.tasks);
+        const Tensors states = states_of(group.tasks);
+        PartitionDraft draft(lower(group.tasks, inputs, outputs), states.size());
+        inputs.insert(inputs.end(), states.begin(), states.end());
+        compiled.operators.push_back({0, std::move(draft), inputs, outputs});
         continue;
       }
       for (const size_t position : group.tasks) {
@@ -93,7 +96,18 @@ class SubgraphCompiler {
     return compiled;
   }
 
-  // The operators as a model of their own, lowered to TOSA.
+  // The variable tensors in which the operators keep their state.
+  [[nodiscard]] Tensors states_of(std::span<const size_t> positions) const {
+    Tensors states;
+    for (const size_t position : positions) {
+      std::ranges::copy_if(
+          graph_.operators[position].inputs, std::back_inserter(states),
+          [&](int32_t tensor) { return tensor != tflite::kNoTensor && graph_.tensors[tensor].is_variable; });
+    }
+    return states;
+  }
+
+  // The operators as a model of their own, lowered to TOSA. Their state follows the inputs, and the outputs.
   [[nodiscard]] Block lower(std::span<const size_t> positions, const Tensors& inputs,
                             const Tensors& outputs) const {
     tflite::Model part{.subgraphs = {{}}};
@@ -109,6 +123,10 @@ class SubgraphCompiler {
     };
     graph.inputs = renumber(inputs);
     graph.outputs = renumber(outputs);
+    for (const int32_t state : renumber(states_of(positions))) {
+      graph.inputs.push_back(state);
+      graph.outputs.push_back(state);
+    }
     std::map<std::string, std::string> locations;
     for (const size_t position : positions) {
       tflite::Operation op = graph_.operators[position];
@@ -117,7 +135,7 @@ class SubgraphCompiler {
       locations[tflite::describe_operator(part, 0, static_cast<int32_t>(graph.operators.size() - 1))] =
           describe(position);
     }
-    tflite::Lowered lowered = tflite::lower(part, {.release = options_.release});
+    tflite::Lowered lowered = tflite::lower(part, {.release = options_.release, .keeps_state = false});
     if (!lowered.custom_nodes.empty()) throw_failure(lowered.custom_nodes[0].reason);
     Block& block = lowered.graph.blocks[0];
     for (Operator& op : block.operators) op.location = locations[op.location];
@@ -143,16 +161,20 @@ class SubgraphCompiler {
     return operands;
   }
 
-  [[nodiscard]] bool has_state(const tflite::Operation& op) const {
+  // That other operators can see.
+  [[nodiscard]] bool has_shared_state(const tflite::Operation& op) const {
     return std::ranges::any_of(operands_of(op), [&](int32_t tensor) {
       const tflite::TensorInfo& info = graph_.tensors[tensor];
-      return info.is_variable || info.type == tflite::Type::resource ||
+      const bool is_private = op.name.ends_with("LSTM") && readers_[tensor].size() == 1 &&
+                              writers_[tensor].empty() && !is_in(graph_.inputs, tensor) &&
+                              !is_in(graph_.outputs, tensor);
+      return (info.is_variable && !is_private) || info.type == tflite::Type::resource ||
              writers_[tensor].size() + (is_in(graph_.inputs, tensor) ? 1 : 0) > 1;
     });
   }
 
   [[nodiscard]] bool has_effects(const tflite::Operation& op) const {
-    return op.is_custom() || op.outputs.empty() || op.name.starts_with("RANDOM") || has_state(op) ||
+    return op.is_custom() || op.outputs.empty() || op.name.starts_with("RANDOM") || has_shared_state(op) ||
            !callees_of(model_, op).empty();
   }
 
@@ -168,8 +190,11 @@ class SubgraphCompiler {
           0)
         fail("it computes in floating point");
     }
-    if (op.name.ends_with("LSTM"))
-      fail("its 16-bit tanh and sigmoid are not the NPU's, so the result would not be exact");
+    if (op.name.ends_with("LSTM") && graph_.tensors[operands.at(0)].type == int8 &&
+        options_.release != tflite::Release::micro_lstm)
+      fail(
+          "TFLite's int8 LSTM has another tanh and sigmoid than the NPU; `--match micro-lstm` takes TFLite "
+          "Micro's, which the NPU has");
     if (has_effects(op)) fail("it keeps state between runs");
     for (const int32_t tensor : operands) {
       const tflite::TensorInfo& info = graph_.tensors[tensor];
@@ -192,7 +217,7 @@ class SubgraphCompiler {
       const tflite::Operation& op = graph_.operators[position];
       for (const int32_t tensor : op.inputs) {
         if (tensor == tflite::kNoTensor || graph_.tensors[tensor].data ||
-            element_count(graph_.tensors[tensor].shape) == 0)
+            graph_.tensors[tensor].is_variable || element_count(graph_.tensors[tensor].shape) == 0)
           continue;
         if (std::ranges::all_of(writers_[tensor], is_outside) && !is_in(inputs, tensor))
           inputs.push_back(tensor);
@@ -222,8 +247,14 @@ void compile_to_raw(const tflite::Model& source, const CompileOptions& options, 
   std::vector<Tensor> outputs;
   outputs.reserve(main.outputs.size());
   for (const int32_t tensor : main.outputs) outputs.emplace_back(DType::int8, main.tensors[tensor].shape);
-  compile_raw(SubgraphCompiler(source, 0, options).lower(all, main.inputs, main.outputs), outputs, options,
-              result);
+  const SubgraphCompiler compiler(source, 0, options);
+  const Tensors states = compiler.states_of(all);
+  for (const int32_t state : states) {
+    const tflite::TensorInfo& info = main.tensors[state];
+    if (info.data || std::ranges::any_of(info.quantization.zero_points, std::identity()))
+      fail_first_value(info.name);
+  }
+  compile_raw(compiler.lower(all, main.inputs, main.outputs), states.size(), outputs, options, result);
 }
 
 // The self-check reads the file back, so that it sees what a user's firmware will.
@@ -240,9 +271,12 @@ void write_and_check(const Buffer& file, const tflite::Model& source, CompiledMo
   about("the self-check of the arena failed, so nothing is written", [&] { Arena(written).check(); });
   result.program = find_npu_program(written);
   result.program.arena_size = model.arena_size;
-  for (const NpuPartition& partition : result.program.partitions)
-    check_partition(model.subgraphs[partition.subgraph].operators[partition.position].draft->block, partition,
-                    options, result.notes);
+  for (NpuPartition partition : result.program.partitions) {
+    const PartitionDraft& draft = *model.subgraphs[partition.subgraph].operators[partition.position].draft;
+    std::ranges::copy(std::span(partition.plan.inputs).last(draft.states),
+                      std::back_inserter(partition.plan.outputs));
+    check_partition(draft.block, partition, options, result.notes);
+  }
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "driver/compile_custom_op.h"
 #include "driver/compile_partition.h"
+#include "driver/compile_state.h"
 #include "graph/declaration.h"
 #include "graph/graph_index.h"
 #include "npu/compiler/partition.h"
@@ -25,13 +26,16 @@ class BlockCompiler {
         index_(block),
         options_(options),
         outputs_(block.outputs.begin(), block.outputs.end()) {
+    for (const TensorDef& tensor : block.tensors) {
+      if (tensor.variable) ++names_of_variable_[tensor.variable_key()];
+    }
     list_in_order(graph);
     for (size_t i = 0; i < entries_.size(); ++i) classify(i);
   }
 
   void report(std::vector<PlacedOperator>& operators) const {
     for (const Entry& entry : entries_) {
-      if (entry.is_static || is_constant(*entry.op)) continue;
+      if (entry.is_static || is_constant(*entry.op) || entry.op->op == Op::variable) continue;
       Verdict place;
       locate(place, block_, entry.op - block_.operators.data());
       const std::string name(name_of(entry.op->op));
@@ -91,6 +95,12 @@ class BlockCompiler {
 
   [[nodiscard]] bool is_variable_or_outer(std::string_view name) const {
     return find(name) == nullptr || find(name)->variable;
+  }
+
+  // A partition follows a variable by its name, so it must have only one.
+  [[nodiscard]] bool is_out_of_reach(const std::string& name) const {
+    return find(name) == nullptr ||
+           (find(name)->variable && names_of_variable_.at(find(name)->variable_key()) > 1);
   }
 
   [[nodiscard]] Entry entry_of(GraphIndex& graph, const Operator& op) const {
@@ -165,7 +175,7 @@ class BlockCompiler {
     const Operator& op = *entries_[position].op;
     const auto is_fused = [&](const std::string& name) {
       const auto readers = readers_of(name);
-      return find(name)->tensor.type() == DType::int48 && !outputs_.contains(name) &&
+      return find(name)->tensor.type() == DType::int48 && !find(name)->variable && !outputs_.contains(name) &&
              producers_.contains(name) && !is_static(name) && readers.size() == 1 &&
              entries_[readers[0]].op->op == Op::rescale && !entries_[readers[0]].has_effects;
     };
@@ -180,16 +190,21 @@ class BlockCompiler {
     const Operator& op = *entries_[position].op;
     if (op.op == Op::custom) return "it is a custom operator";
     if (!called_blocks(op).empty()) return "the NPU has no control flow";
-    if (entries_[position].has_effects) return "it uses a variable, or a tensor of an enclosing block";
+    const auto is_foreign = [&](const std::string& name) { return is_out_of_reach(name); };
+    if (std::ranges::any_of(op.inputs, is_foreign) || std::ranges::any_of(op.outputs, is_foreign))
+      return "it uses a tensor of an enclosing block, or a variable that has two names";
+    if (op.op == Op::variable) return "it only declares a variable";
     if (is_constant(op)) return "its value comes with the inputs";
     const std::vector<size_t> unit = unit_of(position);
     for (const size_t member : unit) {
       if (std::string reason = options_.reason_to_ignore(std::string(name_of(entries_[member].op->op)));
           !reason.empty())
         return reason;
-      if (entries_[member].has_effects) return "the NPU cannot load or store int48";
+      if (unit.size() > 1 && entries_[member].has_effects) return "the NPU cannot load or store int48";
     }
-    return reason_against(extract(unit, inputs_of(unit), entries_[unit.back()].op->outputs));
+    Block part = extract(unit, inputs_of(unit), entries_[unit.back()].op->outputs);
+    expose_variables(part);
+    return reason_against(part);
   }
 
   void classify(size_t position) {
@@ -215,7 +230,8 @@ class BlockCompiler {
       for (const std::string& name : entries_[member].op->inputs) {
         const bool is_inside =
             producers_.contains(name) && std::ranges::binary_search(members, producers_.at(name));
-        if (!is_inside && !is_known(name) && std::ranges::count(inputs, name) == 0) inputs.push_back(name);
+        if (!is_inside && !is_known(name) && !find(name)->variable && std::ranges::count(inputs, name) == 0)
+          inputs.push_back(name);
       }
     }
     return inputs;
@@ -224,7 +240,7 @@ class BlockCompiler {
   // The second half of a unit may have constants that are not classified yet.
   [[nodiscard]] bool is_known(const std::string& name) const {
     return is_static(name) || (producers_.contains(name) && is_constant(*entries_[producers_.at(name)].op) &&
-                               find(name)->tensor.has_value());
+                               find(name)->tensor.has_value() && !find(name)->variable);
   }
 
   [[nodiscard]] Block extract(std::span<const size_t> members, const Names& inputs,
@@ -266,15 +282,17 @@ class BlockCompiler {
     for (const size_t member : members) {
       const std::string& name = entries_[member].op->outputs[0];
       const auto is_outside = [&](size_t reader) { return !std::ranges::binary_search(members, reader); };
-      if (outputs_.contains(name) || readers_of(name).empty() ||
-          std::ranges::any_of(readers_of(name), is_outside))
+      const bool leaves = find(name)->variable || outputs_.contains(name) || readers_of(name).empty() ||
+                          std::ranges::any_of(readers_of(name), is_outside);
+      if (leaves && (!find(name)->variable || std::ranges::count(outputs, name) == 0))
         outputs.push_back(name);
     }
-    const Block part = extract(members, inputs_of(members), outputs);
+    Block part = extract(members, inputs_of(members), outputs);
+    expose_variables(part);
     NpuPartition partition = compile_alone(part, options_);
     partition.name = text("NPU partition {}", result.program.partitions.size());
     check_partition(part, partition, options_, result.notes);
-    Operator op{Op::custom, part.inputs, part.outputs, npu_attributes(partition), partition.name};
+    Operator op{Op::custom, part.inputs, outputs, npu_attributes(partition), partition.name};
     add_partition(result.program, std::move(partition));
     return op;
   }
@@ -283,6 +301,7 @@ class BlockCompiler {
   BlockIndex index_;
   const CompileOptions& options_;
   std::unordered_set<std::string_view> outputs_;
+  std::unordered_map<std::string_view, size_t> names_of_variable_;  // How many, by key.
   std::vector<Entry> entries_;  // In an order in which they can run, if `is_ordered_`.
   bool is_ordered_ = true;
   std::unordered_map<std::string_view, size_t> producers_;
@@ -335,7 +354,9 @@ Result<Compilation> compile_graph(const Graph& graph, const CompileOptions& opti
         result.graph.blocks[block - graph.blocks.data()] = compiler.compile(result);
       } else {
         expect_all_on_npu(result);
-        compile_raw(compiler.whole(), {}, options, result);
+        Block whole = compiler.whole();
+        const size_t states = expose_as_state(whole);
+        compile_raw(whole, states, {}, options, result);
       }
     }
     if (!options.check_only && result.format == OutputFormat::tosa)

@@ -55,6 +55,7 @@ Program lower(const Block& block) {
   Definitions definitions;
   for (const TensorDef& defined : block.tensors) {
     if (is_float(defined.tensor.type())) fail("it computes in floating point");
+
     if (defined.variable) fail("it uses a variable");
     definitions[defined.name].tensor = &defined.tensor;
   }
@@ -96,7 +97,7 @@ std::string list_lowerings() {
     const Lowering* lowering = find_lowering(decl.op);
     if (lowering != nullptr && !lowering->conditions.empty()) {
       table += text("| {} | {} |\n", decl.name, lowering->conditions);
-    } else if (!is_constant(decl.op)) {
+    } else if (!is_constant(decl.op) && decl.family != Family::variable) {
       (lowering != nullptr ? plain : absent).push_back(decl.name);
     }
   }

@@ -155,6 +155,39 @@ TEST_CASE("double rounding keeps its own multiplier and shift") {
   CHECK(results[2].integer_at(0) == 1);
 }
 
+TEST_CASE("INEXACT_ROUND gives the interpreter's fp32 results, at ties and at the ends of int32 too") {
+  std::mt19937 random(3);
+  Values numbers{
+      0, 1, -1, 2, 3, -3, 6, 10, INT32_MAX, INT32_MIN, INT32_MAX - 63, INT32_MAX - 64, INT32_MIN + 64};
+  for (int bits = 1; bits < 32; ++bits) {
+    for (int i = 0; i < 40; ++i) numbers.push_back(static_cast<int32_t>(random()) >> (32 - bits));
+    for (const int near : {-3, -1, 0, 1, 2, 3})
+      numbers.push_back((1 - bits % 2 * 2) * (std::ldexp(1, bits - 1) + near));
+  }
+  for (const auto& [multiplier, shift] : {std::pair{kHalf, 32},
+                                          {kHalf + 64, 33},
+                                          {INT32_MAX, 32},
+                                          {1234567891, 40},
+                                          {3, 62},
+                                          {0, 32},
+                                          {1999999999, 55}}) {
+    Net net;
+    const std::string x = net.feed(row(int32, numbers));
+    net.check({net.scale(x, int32, multiplier, shift, 0, 0, RoundingMode::inexact_round),
+               net.scale(x, int8, multiplier, shift, 0, -5, RoundingMode::inexact_round)});
+  }
+  // Only a 16-bit multiplier can take a result to the ends of int32, where fp32 rounds it beyond them.
+  Net net;
+  const std::string ends =
+      net.feed(Tensor::of(int32, {2, 3}, Values{INT32_MAX, 715827882, 5, INT32_MIN, -715827882, -7}));
+  const std::vector<Tensor> results = net.check(
+      {net.add(Op::rescale,
+               {ends, net.constant(row(int16, {4, 12, 2})), net.constant(row(int8, {2, 2, 2})),
+                net.scalar(int32, 0), net.scalar(int32, 0)},
+               int32, {2, 3}, {.rounding_mode = RoundingMode::inexact_round, .per_channel = true})});
+  CHECK(results[0].integers() == Shape{INT32_MAX, INT32_MAX, 2, INT32_MIN, INT32_MIN, -4});
+}
+
 TEST_CASE("a RESCALE after MAX_POOL2D or CAST keeps its clip, zero points and rounding") {
   for (const RoundingMode mode : {RoundingMode::single_round, RoundingMode::double_round}) {
     for (const auto& [multiplier, shift] : {std::pair{kHalf, 30}, {kHalf, 32}, {1900000000, 29}}) {

@@ -52,12 +52,6 @@ Value add_binary(Function function, const Value& a, const Value& b, IntegerRange
   return result;
 }
 
-// For a value whose range is known to be narrower than interval arithmetic can tell.
-Value assuming(Value x, IntegerRange range) {
-  x.range = clamped(x.range, range);
-  return x;
-}
-
 Value shift_right(const Value& x, int count) {
   if (count == 0) return x;
   // Taking a half away first turns rounding to nearest into rounding down.
@@ -65,15 +59,6 @@ Value shift_right(const Value& x, int count) {
       elementwise(Function::sub, stored_as(x, kInt32), number(x, 1 << (count - 1)), {.scales = {{1, count}}});
   return assuming(result, {x.range.min >> count, x.range.max >> count});
 }
-
-// x mod 2^bits, for fewer than 32 bits.
-Value low_bits(const Value& x, int bits) {
-  const IntegerRange range{0, (int64_t{1} << bits) - 1};
-  if (is_within(x.range, range)) return x;
-  return assuming(x - shift_left(shift_right(x, bits), number(x, bits)), range);
-}
-
-Value is_negative(const Value& x) { return greater(number(x, 0), x); }
 
 // Long division of magnitudes, which are held negated so that 2^31 is one of them.
 Value negated_quotient(Value left, const Value& divisor) {
@@ -90,6 +75,19 @@ Value negated_quotient(Value left, const Value& divisor) {
 }
 
 }  // namespace
+
+Value assuming(Value x, IntegerRange range) {
+  x.range = clamped(x.range, range);
+  return x;
+}
+
+Value low_bits(const Value& x, int bits) {
+  const IntegerRange range{0, (int64_t{1} << bits) - 1};
+  if (is_within(x.range, range)) return x;
+  return assuming(x - shift_left(shift_right(x, bits), number(x, bits)), range);
+}
+
+Value is_negative(const Value& x) { return greater(number(x, 0), x); }
 
 Value elementwise(Function function, const Value& a, const Value& b, const Finish& stage) {
   const ElementType type = function >= Function::shr ? kInt32 : common_type(a, b);

@@ -6,6 +6,9 @@
 // function is right wherever its result fits in 32 bits; none relies on what the NPU does when one does not.
 namespace tosakit::npu {
 
+// For a value whose range is known to be narrower than interval arithmetic can tell.
+Value assuming(Value x, IntegerRange range);
+
 // MUL, ADD, SUB, SHR or SHL as the hardware has it. With 32-bit operands the stage's multiplier must be 1.
 Value elementwise(Function function, const Value& a, const Value& b, const Finish& stage = {});
 
@@ -18,6 +21,8 @@ Value operator*(const Value& x, int64_t factor);
 // a * a_factor + b * b_factor, for factors that are not negative.
 Value weighted_sum(const Value& a, int64_t a_factor, const Value& b, int64_t b_factor);
 
+// x mod 2^bits, for fewer than 32 bits.
+Value low_bits(const Value& x, int bits);
 // The low bits, as a signed number.
 Value wrapped(const Value& x, int bits);
 // For high * 2^16 + low.
@@ -44,6 +49,7 @@ Value absolute(const Value& x);
 Value quotient(const Value& a, const Value& b);
 
 // These give 0 or 1.
+Value is_negative(const Value& x);
 Value greater(const Value& a, const Value& b);
 Value greater_equal(const Value& a, const Value& b);
 Value equal(const Value& a, const Value& b);

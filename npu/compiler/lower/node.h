@@ -64,7 +64,4 @@ std::span<const Lowering> tensor_lowerings();
 std::span<const Lowering> elementwise_lowerings();
 std::span<const Lowering> scaling_lowerings();
 
-// A function of a 16-bit x, given for each of its values, if one of the NPU's own curves is exactly that.
-std::optional<Value> match_curve(const Value& x, std::span<const int64_t> entries);
-
 }  // namespace tosakit::npu

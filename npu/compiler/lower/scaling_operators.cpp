@@ -4,8 +4,8 @@
 
 #include "core/scaling.h"
 #include "npu/compiler/lower/arithmetic.h"
+#include "npu/compiler/lower/fp32_scaling.h"
 #include "npu/compiler/lower/node.h"
-#include "npu/isa/curves.h"
 
 namespace tosakit::npu {
 namespace {
@@ -15,7 +15,7 @@ constexpr int kSegmentBits = 7;
 
 Finish finish_of(const Node& node) {
   const Attributes& given = node.attributes;
-  if (given.rounding_mode == RoundingMode::inexact_round) fail("INEXACT_ROUND has no one result to match");
+
   const Shape multipliers = node.known(1, "multiplier");
   const Shape shifts = node.known(2, "shift");
   Finish finish{.scales = {}, .type = element_type(node.output().type(), !given.output_unsigned)};
@@ -69,6 +69,10 @@ Value table(const Node& node) {
 Value rescale(const Node& node) {
   Finish finish = finish_of(node);
   Value x = centred_input(node);
+  if (node.attributes.rounding_mode == RoundingMode::inexact_round) {
+    x = scale_as_fp32(x, finish.scales);
+    finish.scales = {Scale()};
+  }
   const auto divides_by = [&](int bits) {
     return finish.scales.size() == 1 && finish.rounding == Rounding::natural &&
            finish.scales[0].shift >= bits &&
@@ -105,7 +109,9 @@ struct Scaled {
 std::optional<Scaled> scaled_input(const Node& node, size_t index) {
   if (node.input(index).type.size < 4) return Scaled{node.input(index)};
   const auto before = node.producer(index, Op::rescale);
-  if (!before || before->attributes.input_unsigned) return {};
+  if (!before || before->attributes.input_unsigned ||
+      before->attributes.rounding_mode == RoundingMode::inexact_round)
+    return {};
   const Finish finish = finish_of(*before);
   std::optional<Scaled> scaled = scaled_input(*before, 0);
   const uint64_t factor = scaled ? scaled->factor().value_or(0) : 0;
@@ -161,50 +167,10 @@ constexpr Lowering kLowerings[] = {
     {Op::sub, add_or_sub<Function::sub>},
     {Op::table, table, "for int16, a constant table"},
     {Op::rescale, rescale,
-     "constant scales; single or double rounding; int48 only straight from a convolution"},
+     "constant scales; int48 only straight from a convolution, and not with INEXACT_ROUND"},
 };
 
-// The gains that TFLite gives the input of its 16-bit LOGISTIC and TANH, in rising order.
-constexpr int64_t kGainsPerShift = 16384;
-constexpr int kLargestGainShift = 31;
-
-Scale gain_at(int64_t index) {
-  return {static_cast<uint32_t>(kGainsPerShift + index % kGainsPerShift),
-          kLargestGainShift - static_cast<int>(index / kGainsPerShift)};
-}
-
 }  // namespace
-
-std::optional<Value> match_curve(const Value& x, std::span<const int64_t> entries) {
-  const bool is_tanh = entries[-INT16_MIN] == 0;
-  // How far the curve is above the entries, in all, for inputs of one sign.
-  const auto excess = [&](int64_t index, int64_t first, int64_t last) {
-    const Scale gain = gain_at(index);
-    int64_t total = 0;
-    bool differs = false;
-    for (int64_t value = first; value <= last; ++value) {
-      const int64_t steps = (value * gain.multiplier + (int64_t{1} << gain.shift) / 2) >> gain.shift;
-      const int64_t difference = (is_tanh ? tanh16(steps) : sigmoid16(steps)) - entries[value - INT16_MIN];
-      total += difference;
-      differs = differs || difference != 0;
-    }
-    return std::pair(total, differs);
-  };
-  int64_t low = 0;
-  for (int64_t high = kGainsPerShift * (kLargestGainShift + 1) - 1; low < high;) {
-    const int64_t middle = (low + high) / 2;
-    excess(middle, 0, INT16_MAX).first < 0 ? low = middle + 1 : high = middle;
-  }
-  // A neighbour may differ only in how it rounds ties of negative inputs.
-  for (int64_t index = low; index < std::min(low + 4, kGainsPerShift * (kLargestGainShift + 1)); ++index) {
-    if (excess(index, INT16_MIN, INT16_MAX).second) continue;
-    Value result = convert(stored_as(x, kInt16), {.scales = {gain_at(index)}, .type = kInt16});
-    x.builder->program.layers.back().op.activation = is_tanh ? Activation::tanh : Activation::sigmoid;
-    result.range = {is_tanh ? INT16_MIN : 0, INT16_MAX};
-    return result;
-  }
-  return {};
-}
 
 std::span<const Lowering> scaling_lowerings() { return kLowerings; }
 

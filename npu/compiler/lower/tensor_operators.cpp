@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "npu/compiler/lower/arithmetic.h"
+#include "npu/compiler/lower/curves.h"
 #include "npu/compiler/lower/node.h"
 #include "npu/compiler/lower/reductions.h"
 #include "npu/compiler/lower/sampling.h"
@@ -189,7 +190,7 @@ Value gather(const Node& node) {
   const auto centring = offset ? offset->producer(0, Op::sub) : node.producer(1, Op::sub);
   const Value x =
       centring && centring->input(1).is_always(INT16_MIN) ? centring->input() : node.input(1) + INT16_MIN;
-  const std::optional<Value> curve = match_curve(x, values.elements());
+  const std::optional<Value> curve = match_curve(x, values);
   if (!curve)
     fail(
         "it needs a function of 16 bits that neither the NPU's tables nor its tanh and sigmoid give exactly");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "core/tensor.h"
@@ -10,9 +11,16 @@
 // hardware cannot do.
 namespace tosakit::npu {
 
+// One of the NPU's own functions of 16 bits, and the scale of its input.
+struct Curve {
+  Activation function;
+  Scale gain;
+};
+
 struct Builder {
   Program program;
-  std::string origin;  // Of the layers that are added from now on.
+  std::map<size_t, std::optional<Curve>> curves;  // By the storage of a table that was compared with them.
+  std::string origin;                             // Of the layers that are added from now on.
 };
 
 struct Value : View {
