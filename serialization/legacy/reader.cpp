@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "serialization/constant_data.h"
+#include "serialization/legacy/captures.h"
 #include "serialization/legacy/old_operator.h"
 #include "serialization/legacy/schema.h"
 #include "serialization/tosa_binary.h"
@@ -45,7 +46,7 @@ OldTensor read_tensor(const FlatTable& table) {
 
 struct OldBlock {
   FlatTable table;
-  std::string region;
+
   std::deque<OldTensor> tensors;
 };
 
@@ -69,6 +70,7 @@ void infer_reshapes(OldBlock& block) {
   }
 }
 
+// Each block gets a region of its own name, which is how 1.0 finds it.
 Block upgrade_block(const OldBlock& old, const Scope::Tensors& anywhere) {
   BlockBuilder block(old.table.string(field::Block::name));
   Scope::Tensors own;
@@ -76,7 +78,7 @@ Block upgrade_block(const OldBlock& old, const Scope::Tensors& anywhere) {
     own.emplace(tensor.def.name, &tensor);
     block.adopt(tensor.def);
   }
-  block.block().region = old.region;
+
   block.block().inputs = old.table.strings(field::Block::inputs);
   block.block().outputs = old.table.strings(field::Block::outputs);
   size_t position = 0;
@@ -124,7 +126,7 @@ Graph read_graph(const FlatTable& root) {
     if (region.field_count() > field::Region::blocks + 1)
       fail("the file is older than TOSA 0.60, the first that this release reads");
     for (const FlatTable& table : region.tables(field::Region::blocks)) {
-      OldBlock& block = blocks.emplace_back(OldBlock{table, region.string(field::Region::name)});
+      OldBlock& block = blocks.emplace_back(OldBlock{table});
       for (const FlatTable& tensor : table.tables(field::Block::tensors)) {
         const OldTensor& old = block.tensors.emplace_back(read_tensor(tensor));
         anywhere.emplace(old.def.name, &old);
@@ -134,6 +136,7 @@ Graph read_graph(const FlatTable& root) {
   }
   Graph graph;
   for (const OldBlock& block : blocks) graph.blocks.push_back(upgrade_block(block, anywhere));
+  pass_captures(graph);
   return graph;
 }
 

@@ -101,7 +101,7 @@ class Upgrade {
       case Op::rescale: return rescale();
       case Op::resize: return resize();
       case Op::slice: return slice();
-      case Op::reshape: return append_shape("new_shape");
+      case Op::reshape: return append_new_shape();
       case Op::tile: return append_shape("multiples");
       case Op::mul:
         return new_.inputs.push_back(constant("shift", DType::int8, {from_ ? from_.integer("shift") : 0}));
@@ -232,6 +232,16 @@ class Upgrade {
             ? scope_.block.constant(Tensor::of(type, {1}, {real("pad_const_fp")}), fresh_name("pad_const"))
             : constant("pad_const", type, {type == DType::boolean ? integer != 0 : integer},
                        tensor(old_.inputs, 0).is_unsigned));
+  }
+
+  // A dimension of -1 takes whatever remains.
+  void append_new_shape() {
+    const Ints given = from_.list("new_shape");
+    Shape shape(given.begin(), given.end());
+    const auto inferred = std::ranges::find(shape, -1);
+    if (inferred != shape.end() && shape.size() == output().shape().size())
+      *inferred = output().shape()[inferred - shape.begin()];
+    new_.inputs.push_back(constant("new_shape", DType::shape, shape));
   }
 
   // A size of -1 takes the rest of its axis.

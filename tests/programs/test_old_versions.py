@@ -1,7 +1,7 @@
 """Files of TOSA 0.60 to 0.80, against what the tools of their own time gave."""
 
 import json
-import tarfile
+import subprocess
 
 import numpy as np
 import pytest
@@ -10,41 +10,132 @@ import pytest
 INEXACT = ("fft2d", "rfft2d", "matmul", "reduce_sum", "reduce_product", "resize", "avg_pool2d")
 
 
-def results(model, case, output):
-    result = model(case / "desc.json", "--output_dir", output)
-    assert result.returncode == 0, (case.name, result.stderr)
-    for index, file in enumerate(json.loads((case / "desc.json").read_text())["ofm_file"]):
-        found, expected = np.load(output / file), np.load(case / f"expected_{index}.npy")
-        assert (found.dtype, found.shape) == (expected.dtype, expected.shape), case.name
-        yield found, expected
+def agrees(name, found, expected, ulps=2):
+    if expected.dtype.kind != "f":
+        return np.array_equal(found, expected)
+    if not name.startswith("operators"):
+        return np.allclose(found, expected, rtol=1e-5, atol=1e-5)
+    name = name.rpartition("/")[2]
+    magnitude = np.abs(expected).max() if name.startswith(INEXACT) else np.abs(expected)
+    ulp = np.spacing(magnitude).astype("f8") * (2**16 if "bf16" in name else 1)
+    with np.errstate(invalid="ignore"):
+        near = np.abs(found.astype("f8") - expected) <= (64 if "fft" in name else ulps) * ulp
+    return np.all(near | (found == expected) | (np.isnan(found) & np.isnan(expected)))
 
 
-def test_examples_and_networks(shared, model, tmp_path):
-    cases = sorted([*(shared / "tosa").glob("examples/0.*"), *(shared / "tosa").glob("networks-0.80/*")])
-    assert len(cases) >= 10
-    for case in cases:
-        for found, expected in results(model, case, tmp_path):
-            tolerance = 1e-5 if expected.dtype.kind == "f" else 0
-            np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance, err_msg=case.name)
-
-
-def test_every_operator_of_0_80(shared, model, tmp_path):
-    with tarfile.open(shared / "tosa" / "operators-0.80.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data") if hasattr(
-            tarfile, "data_filter"
-        ) else archive.extractall(tmp_path)
-    cases = sorted(path.parent for path in tmp_path.glob("*/*/desc.json"))
+@pytest.fixture(scope="module")
+def old_cases(shared, tmp_path_factory):
+    """The folder of each recorded case, by name."""
+    unpacked = tmp_path_factory.mktemp("old")
+    subprocess.run(["tar", "-xf", shared / "tosa" / "operators-0.80.tar.xz", "-C", unpacked], check=True)
+    cases = {f"operators/{path.parent.name}": path.parent for path in sorted(unpacked.glob("*/*/desc.json"))}
     assert len(cases) == 902
-    for case in cases:
-        for found, expected in results(model, case, tmp_path):
-            if expected.dtype.kind != "f":
-                assert np.array_equal(found, expected), case.name
-                continue
-            magnitude = np.abs(expected).max() if case.name.startswith(INEXACT) else np.abs(expected)
-            ulp = np.spacing(magnitude).astype("f8") * (2**16 if "bf16" in case.name else 1)
-            with np.errstate(invalid="ignore"):
-                near = np.abs(found.astype("f8") - expected) <= (64 if "fft" in case.name else 2) * ulp
-            assert np.all(near | (found == expected) | (np.isnan(found) & np.isnan(expected))), case.name
+    for pattern in ("examples/0.*", "networks-0.80/*"):
+        cases |= {f"{path.parent.name}/{path.name}": path for path in sorted((shared / "tosa").glob(pattern))}
+    assert len(cases) == 913
+    return cases
+
+
+def results(case, output):
+    """Each output that was found, beside the recorded one."""
+    for index, file in enumerate(json.loads((case / "desc.json").read_text())["ofm_file"]):
+        yield np.load(output / file), np.load(case / f"expected_{index}.npy")
+
+
+def test_recorded_cases(old_cases, model, tmp_path):
+    for name, case in old_cases.items():
+        result = model(case / "desc.json", "--output_dir", tmp_path)
+        assert result.returncode == 0, (name, result.stderr)
+        for found, expected in results(case, tmp_path):
+            assert (found.dtype, found.shape) == (expected.dtype, expected.shape), name
+            assert agrees(name, found, expected), name
+
+
+def save_as_in_1_0(path, value, tosa_type):
+    if tosa_type != "bf16":
+        stored = {"int4": "i1", "int48": "i8", "fp16": "f2", "fp32": "f4"}.get(tosa_type, tosa_type)
+        return np.save(path, value.astype(stored))
+    np.save(path, (value.view("u4") >> 16).astype("u2"))
+    path.write_bytes(path.read_bytes().replace(b"<u2", b"<V2", 1))
+
+
+def as_recorded(value, like):
+    if value.dtype.kind == "V":
+        return (value.view("u2").astype("u4") << 16).view("f4")
+    return value.astype(like.dtype)
+
+
+def test_arms_model_gives_the_same_results_on_converted_files(arm, old_cases, program, tmp_path):
+    failures = {}
+    for name, case in old_cases.items():
+        if name.startswith("operators/dim_"):
+            continue
+        descriptor = json.loads((case / "desc.json").read_text())
+        converted = tmp_path / "converted.tosa"
+        result = program("tosakit", "convert", case / descriptor["tosa_file"], "-o", converted)
+        if result.returncode != 0:
+            failures[name] = result.stderr
+            continue
+        inputs = json.loads(program("tosakit", "inspect", converted, "--json").stdout)["inputs"]
+        types = {port["name"]: port["type"] for port in inputs}
+        for tensor, file in zip(descriptor["ifm_name"], descriptor["ifm_file"], strict=True):
+            save_as_in_1_0(tmp_path / file, np.load(case / file), types[tensor])
+        (tmp_path / "desc.json").write_text(json.dumps(descriptor | {"tosa_file": converted.name}))
+        run = subprocess.run(
+            [arm.model, "--test_desc", tmp_path / "desc.json"],
+            capture_output=True,
+            text=True,
+            env={"TOSA_MODEL_NO_BACKTRACE": "1", "OMP_NUM_THREADS": "1"},
+        )
+        ulps = 4 if "tanh" in name else 2  # Arm's TANH is itself over 2 from the true value.
+        if run.returncode != 0:
+            failures[name] = run.stderr + run.stdout
+        elif not all(
+            agrees(name, as_recorded(found, old), old, ulps) for found, old in results(case, tmp_path)
+        ):
+            failures[name] = "another result"
+    assert not failures, "\n".join(f"{name}: {cause[:300]}" for name, cause in failures.items())
+
+
+def test_a_loop_and_a_branch_inside_it_read_the_main_blocks_tensors(arm, model, program, tmp_path):
+    """y = x + 3 * step, where only the innermost block names `step`, and the other branch hides it."""
+
+    def block(name, tensors, operators, inputs, outputs):
+        declared = [
+            {"name": n, "type": "BOOL" if n[0] == "b" else "INT32", "shape": []} for n in tensors.split()
+        ]
+        listed = [
+            {"op": op, "inputs": reads.split(), "outputs": writes.split()}
+            | ({"attribute_type": f"{rest[0]}Attribute", "attribute": rest[1]} if rest else {})
+            for op, reads, writes, *rest in operators
+        ]
+        return {"name": name, "tensors": declared, "operators": listed, "inputs": inputs, "outputs": outputs}
+
+    loop = ("WHILE_LOOP", "x", "y", "WhileLoop", {"cond_branch": "cond", "body_branch": "body"})
+    branch = ("COND_IF", "b1 i", "o", "CondIf", {"then_branch": "then", "else_branch": "else"})
+    blocks = [
+        block("main", "x step limit y", [loop], ["x", "step", "limit"], ["y"]),
+        block("cond", "c b0", [("GREATER", "limit c", "b0")], ["c"], ["b0"]),
+        block("body", "i b1 o", [("GREATER", "limit i", "b1"), branch], ["i"], ["o"]),
+        block("then", "t u", [("ADD", "t step", "u")], ["t"], ["u"]),
+        block("else", "step v", [("IDENTITY", "step", "v")], ["step"], ["v"]),
+    ]
+    version = {"_major": 0, "_minor": 80, "_patch": 0, "_draft": False}
+    (tmp_path / "old.json").write_text(
+        json.dumps({"version": version, "regions": [{"name": "main", "blocks": blocks}]})
+    )
+    for name, value in {"x": 2, "step": 5, "limit": 13}.items():
+        np.save(tmp_path / f"{name}.npy", np.int32(value))
+    ports = {"ifm_name": ["x", "step", "limit"], "ifm_file": ["x.npy", "step.npy", "limit.npy"]}
+    (tmp_path / "desc.json").write_text(
+        json.dumps({"tosa_file": "new.tosa", "ofm_name": ["y"], "ofm_file": ["y.npy"], **ports})
+    )
+    assert model(tmp_path / "desc.json", "--tosa_file", "old.json").returncode == 0
+    assert np.load(tmp_path / "y.npy") == 17
+    (tmp_path / "y.npy").unlink()
+    assert program("tosakit", "convert", tmp_path / "old.json", "-o", tmp_path / "new.tosa").returncode == 0
+    subprocess.run([arm.model, "--test_desc", tmp_path / "desc.json"], check=True, capture_output=True)
+    assert np.load(tmp_path / "y.npy") == 17
 
 
 def old_case(folder, op, table, attributes, inputs, output, version=None):
