@@ -1,4 +1,4 @@
-"""Peak memory of tosa_reference_model on graphs with 3 GB of constants, over their constants and live tensors.
+"""Peak memory of tosa_reference_model with 3 GB of constants, over those and the live tensors.
 
 Each graph is a chain of layers whose weights are all ones, so that its result is known.
 """
@@ -56,10 +56,8 @@ def main() -> None:
             )
             if not np.all(np.load(folder / "y.npy") == (width if layers == 1 else 1)):
                 raise SystemExit(f"{op} gave a wrong result")
-        print(
-            f"| {layers} {kind.lower()} {op} of width {width} | {needed:.0f} MB | {peak:.0f} MB | {peak / needed:.2f} |",
-            flush=True,
-        )
+        label = f"{layers} {kind.lower()} {op} of width {width}"
+        print(f"| {label} | {needed:.0f} MB | {peak:.0f} MB | {peak / needed:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

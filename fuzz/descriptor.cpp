@@ -1,5 +1,6 @@
 // The first line of an input names a case of the suite in $TOSAKIT_FUZZ_SUITE, and the rest takes the place
 // of its desc.json. Both of that file's readers get it.
+#include <algorithm>
 #include <fstream>
 
 #include "cases/test_case.h"

@@ -113,8 +113,8 @@ def test_a_language_models_layer_needs_only_its_constants_and_live_tensors(arm, 
         x = case.operator("ADD", [x, "x"], case.declare("FP32", (1, rows, width)))
     case.operator("ADD", [x, "x"], case.output("FP32", (1, rows, width)))
     descriptor = case.write_binary(arm, tmp_path, [np.full(width * width, 0x3F80, "<u2").tobytes()])
-    # The program and its libraries take about 10 MB. Keeping every tensor would take 100 more, and a copy of the
-    # constant 32.
+    # The program and its libraries take about 10 MB. Keeping every tensor would take 100 more, and a copy
+    # of the constant 32.
     limit = case.constant_bytes + 3 * 4 * rows * width + 25_000_000
     result = model(
         descriptor, "--threads", 1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
