@@ -5,6 +5,7 @@
 #include <cstring>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace tosakit {
 namespace {
@@ -113,6 +114,13 @@ void copy_as(const std::byte* source, std::byte* target, std::span<const CopyAxi
 }  // namespace
 
 void strided_copy(const std::byte* source, std::byte* target, size_t element_size, std::span<CopyAxis> axes) {
+  if (const auto words = static_cast<int64_t>(element_size / sizeof(uint64_t)); words > 1) {
+    std::vector<CopyAxis> in_words;
+    for (const CopyAxis& axis : axes)
+      in_words.push_back({axis.count, axis.source_step * words, axis.target_step * words});
+    in_words.push_back({words, 1, 1});
+    return strided_copy(source, target, sizeof(uint64_t), in_words);
+  }
   axes = merge(axes);
   if (axes.size() > 2) {
     // The innermost plane should have the axis along which the source is dense, but must not be tiny.

@@ -13,7 +13,7 @@ struct CopyAxis {
   int64_t target_step;
 };
 
-// All data movement: nested loops, outermost first, over elements of 1, 2, 4 or 8 bytes. It rearranges
+// All data movement: nested loops, outermost first, over elements of 1, 2, 4, 8 or 16 bytes. It rearranges
 // `axes` as it merges them.
 void strided_copy(const std::byte* source, std::byte* target, size_t element_size, std::span<CopyAxis> axes);
 

@@ -13,10 +13,20 @@ namespace tosakit {
 
 std::string vtext(fmt::string_view pattern, fmt::format_args arguments);
 
+// Newer releases of fmt deprecate the conversion that older ones need.
+template <class Pattern>
+fmt::string_view pattern_text(const Pattern& pattern) {
+  if constexpr (requires { pattern.get(); }) {
+    return pattern.get();
+  } else {
+    return pattern;
+  }
+}
+
 // fmt::format, for numbers and strings.
 template <class... Args>
 std::string text(fmt::format_string<Args...> pattern, Args&&... arguments) {
-  return vtext(pattern, fmt::make_format_args(arguments...));
+  return vtext(pattern_text(pattern), fmt::make_format_args(arguments...));
 }
 
 // Joins `describe(item)` for each item.

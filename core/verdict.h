@@ -44,12 +44,12 @@ class VerdictError : public std::exception {
 
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> pattern, Args&&... arguments) {
-  throw_failure(vtext(pattern, fmt::make_format_args(arguments...)));
+  throw_failure(vtext(pattern_text(pattern), fmt::make_format_args(arguments...)));
 }
 
 template <class... Args>
 [[noreturn]] void violate(Rule rule, fmt::format_string<Args...> pattern, Args&&... arguments) {
-  throw_violation(rule, vtext(pattern, fmt::make_format_args(arguments...)));
+  throw_violation(rule, vtext(pattern_text(pattern), fmt::make_format_args(arguments...)));
 }
 
 // A value, or the verdict that explains its absence.

@@ -189,6 +189,7 @@ class BlockCompiler {
       return "its block's operators with effects are not listed in an order in which they can run";
     const Operator& op = *entries_[position].op;
     if (op.op == Op::custom) return "it is a custom operator";
+    if (edition_of(op.op) != Edition::v1_0) return "the NPU has nothing for the TOSA 1.1 draft's operators";
     if (!called_blocks(op).empty()) return "the NPU has no control flow";
     const auto is_foreign = [&](const std::string& name) { return is_out_of_reach(name); };
     if (std::ranges::any_of(op.inputs, is_foreign) || std::ranges::any_of(op.outputs, is_foreign))

@@ -12,6 +12,7 @@ namespace tosakit {
 enum class NanMode : uint32_t { unset, propagate, ignore };
 enum class ResizeMode : uint32_t { unset, nearest, bilinear };
 enum class RoundingMode : uint32_t { unset, single_round, inexact_round, double_round };
+enum class BlockSize : uint32_t { unset, one, thirty_two = 32 };
 
 using Ints = std::vector<int32_t>;
 using Bytes = std::vector<uint8_t>;
@@ -37,6 +38,8 @@ struct Attributes {
   bool inverse = false;
   bool local_bound = false;
   bool round = false;
+  bool allow_broadcast = false;
+  BlockSize block_size = BlockSize::unset;
   std::string then_graph;
   std::string else_graph;
   std::string cond_graph;

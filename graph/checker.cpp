@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "core/block_scale.h"
+
 namespace tosakit {
 namespace {
 
@@ -25,43 +27,30 @@ void check_dimensions(Checker& spec, const OperandDecl& declared, const Operand&
                 "{} has rank {}, and needs {}{}", declared.name, operand.rank(), range.min,
                 range.min == range.max ? "" : " or more");
   if (operand.type == DType::shape) return;  // The shape of a rank-0 tensor has no elements.
+  if (operand.open != nullptr && std::ranges::count(operand.shape(), kUnknownSize) != 0) return;
 
   const int64_t count = operand.tensor->size();
-  if (count == 0)
+  if (count == 0) {
+    if (spec.context.version.edition() == Edition::v1_1 &&
+        *std::ranges::min_element(operand.shape()) == kUnknownSize &&
+        std::ranges::count(operand.shape(), 0) == 0) {
+      fail("{} has the dynamic shape {}: resolve the graph's shapes with infer_shapes", declared.name,
+           to_string(operand.shape()));
+    }
     violate(Rule::dimension_below_one, "{} has shape {}", declared.name, to_string(operand.shape()));
+  }
+  if (is_block_scaled(operand.type)) spec.expect_whole_blocks(declared.name, operand.shape());
   spec.error_if(declared.kind == OperandKind::constant_scalar && count != 1, Rule::operand_shape,
                 "{} has {} values, and needs 1", declared.name, count);
 
   const Level& level = spec.context.level;
-  spec.error_if(
-      operand.rank() > level.max_rank && declaration(spec.op).rank_rule(declared) == Rule::operand_rank,
-      Rule::operand_rank, "{} has rank {}, and level {} allows {}", declared.name, operand.rank(), level.name,
-      level.max_rank);
+  spec.error_if(operand.rank() > level.max_rank && spec.decl.rank_rule(declared) == Rule::operand_rank,
+                Rule::operand_rank, "{} has rank {}, and level {} allows {}", declared.name, operand.rank(),
+                level.name, level.max_rank);
   spec.level_check("a tensor's rank", operand.rank(), level.max_rank, Rule::max_rank);
   const auto max_bytes = static_cast<int64_t>((uint64_t{1} << level.max_log2_size) - 1);
   const int64_t max_count = std::min(max_bytes / divide_up(bit_width(operand.type), 8), INT64_MAX - 1);
   spec.level_check("a tensor's number of elements", count, max_count, Rule::max_log2_size);
-}
-
-// Whether the 1.1 draft may have added these types, all of them 1.0's, to the operator.
-bool may_be_in_draft(const Checker& spec) {
-  const auto all_are = [&](std::initializer_list<DType> types) {
-    const auto listed = [&](const Operand& operand) { return std::ranges::count(types, operand.type) != 0; };
-    return listed(spec.inputs[0]) && listed(spec.outputs[0]);
-  };
-  using enum DType;
-  switch (spec.op) {
-    case Op::conv2d:
-    case Op::conv3d:
-    case Op::depthwise_conv2d:
-    case Op::transpose_conv2d:
-    case Op::matmul: return all_are({fp8e4m3, fp8e5m2, fp16, bf16, fp32}) && is_float(spec.inputs[1].type);
-    case Op::gather:
-    case Op::scatter: return all_are({boolean});
-    case Op::resize: return all_are({fp8e4m3}) || all_are({fp8e5m2});
-    case Op::cast: return all_are({boolean, fp32}) && spec.inputs[0].type != spec.outputs[0].type;
-    default: return false;
-  }
 }
 
 [[noreturn]] void reject_types(const Checker& spec, const OpDecl& decl) {
@@ -74,9 +63,14 @@ bool may_be_in_draft(const Checker& spec) {
   for (size_t i = 0; i < spec.outputs.size(); ++i) {
     found.push_back(text("{} is {}", decl.output(i)->name, name_of(spec.outputs[i].type)));
   }
-  if (spec.context.version.minor > 0 && may_be_in_draft(spec)) {
-    fail("the graph is TOSA {}, and this release has only 1.0's types for {}: {}",
-         to_string(spec.context.version), decl.name, join(found));
+  if (spec.context.version.minor > kDraftVersion.minor) {
+    fail("the graph is TOSA {}, and this release has only the types of {} for {}: {}",
+         to_string(spec.context.version), to_string(kDraftVersion), decl.name, join(found));
+  }
+  constexpr size_t kMostListed = 50;
+  if (decl.type_rows.size() > kMostListed) {
+    violate(Rule::operand_type, "{}; {} permits {} other combinations, which `tosakit operators` lists",
+            join(found), decl.name, decl.type_rows.size());
   }
   const std::string permitted = join(decl.type_rows, ", ", [&](const TypeRow& row) {
     if (decl.type_columns.size() == 1) return std::string(name_of(row.types[0]));
@@ -91,8 +85,16 @@ void bind_type(const Checker& spec, const OpDecl& decl, const OperandDecl& decla
   const TypeRef type = declared.type;
   spec.error_if(type.fixed != DType::unknown && operand.type != type.fixed, Rule::operand_type,
                 "{} is {}, and must be {}", declared.name, name_of(operand.type), name_of(type.fixed));
-  if (type.column < 0) return;
+  if (type.column < 0) {
+    spec.error_if(edition_of(operand.type) > spec.context.version.edition(), Rule::outside_version,
+                  "{} is {}", declared.name, name_of(operand.type));
+    return;
+  }
   DType& bound = columns[type.column];
+  if (is_block_scaled(bound) && declared.kind == OperandKind::constant_scalar) {
+    return spec.error_if(operand.type != DType::fp32, Rule::operand_type, "{} is {}, and must be fp32",
+                         declared.name, name_of(operand.type));
+  }
   if (operand.type == DType::unknown || (bound != DType::unknown && bound != operand.type))
     reject_types(spec, decl);
   bound = operand.type;
@@ -121,6 +123,13 @@ void check_attributes(const Checker& spec, const OpDecl& decl) {
   const NanMode nan_mode = spec.attributes.nan_mode;
   spec.error_if(nan_mode > NanMode::ignore && decl.has_attribute("nan_mode"), Rule::attribute_value,
                 "nan_mode is {}", static_cast<uint32_t>(nan_mode));
+  if (edition_of(decl.op) == Edition::v1_0 || !decl.has_attribute("block_size")) return;
+  const bool has_scales = &decl == &declaration(decl.op);
+  const BlockSize block_size = has_scales ? BlockSize::thirty_two : BlockSize::one;
+  spec.error_if(spec.attributes.block_size != block_size, Rule::attribute_value,
+                "block_size is {}, and must be {} {} scales",
+                static_cast<uint32_t>(spec.attributes.block_size), static_cast<uint32_t>(block_size),
+                has_scales ? "with" : "without");
 }
 
 void check_features(const Checker& spec, const OpDecl& decl, const TypeRow& row) {
@@ -139,8 +148,13 @@ void check_features(const Checker& spec, const OpDecl& decl, const TypeRow& row)
 }  // namespace
 
 const TypeRow& check_operator(const Operator& op, const Signature& operands, const CheckContext& context) {
-  const OpDecl& decl = declaration(op.op);
   Checker spec(op, operands, context);
+  const OpDecl& decl = spec.decl;
+  if (context.version.edition() == Edition::v1_0) {
+    spec.error_if(edition_of(op.op) != Edition::v1_0, Rule::outside_version, "it uses {}", decl.name);
+    spec.error_if(op.op == Op::cast && op.attributes.input_unsigned, Rule::outside_version,
+                  "it uses CAST's input_unsigned");
+  }
   check_count(spec, "inputs", decl.inputs, spec.inputs.size());
   check_count(spec, "outputs", decl.outputs, spec.outputs.size());
 
@@ -174,7 +188,7 @@ void Checker::expect_axis(const Operand& input) const {
 
 void Checker::expect_input_shape(size_t index, const Shape& expected) const {
   if (inputs[index].shape() == expected) return;
-  violate(Rule::operand_shape, "{} has shape {}, and needs {}", declaration(op).input(index)->name,
+  violate(Rule::operand_shape, "{} has shape {}, and needs {}", decl.input(index)->name,
           to_string(inputs[index].shape()), to_string(expected));
 }
 
@@ -185,15 +199,42 @@ void Checker::expect_output_rank(int64_t expected, size_t index) const {
 
 void Checker::expect_output_shape(const Shape& expected, size_t index) const {
   expect_output_rank(std::ssize(expected), index);
+  infer_output_shape(expected, index);
   if (outputs[index].shape() == expected) return;
   violate(Rule::output_shape, "it is {}, and should be {}", to_string(outputs[index].shape()),
           to_string(expected));
 }
 
+void Checker::infer_output_size(size_t axis, int64_t size, size_t index) const {
+  Tensor* open = outputs[index].open;
+  if (open == nullptr || axis >= open->shape().size() || open->shape()[axis] != kUnknownSize) return;
+  error_if(size < (open->type() == DType::shape ? 0 : 1), Rule::dimension_below_one,
+           "axis {} of the output would have size {}", axis, size);
+  if (size > INT32_MAX)
+    fail("axis {} of the output would have size {}, and a dimension cannot pass {}", axis, size, INT32_MAX);
+  Shape shape = open->shape();
+  shape[axis] = size;
+  *open = {open->type(), std::move(shape)};
+}
+
+void Checker::infer_output_shape(const Shape& shape, size_t index) const {
+  for (size_t axis = 0; outputs[index].open != nullptr && axis < shape.size(); ++axis)
+    infer_output_size(axis, shape[axis], index);
+}
+
+void Checker::expect_whole_blocks(std::string_view name, const Shape& shape) const {
+  if (!has_whole_blocks(shape)) violate(Rule::partial_block, "{} has shape {}", name, to_string(shape));
+}
+
+void Checker::expect_scales_after(size_t index) const {
+  expect_whole_blocks(decl.input(index)->name, inputs[index].shape());
+  expect_input_shape(index + 1, scale_shape(inputs[index].shape()));
+}
+
 void Checker::expect_zero_point(size_t index, Rule rule) const {
   const Operand& zero_point = inputs[index];
   if (zero_point.type == DType::int8 || !zero_point.known() || zero_point.tensor->real_at(0) == 0) return;
-  violate(rule, "{} is {}, with type {}", declaration(op).input(index)->name, zero_point.tensor->text_at(0),
+  violate(rule, "{} is {}, with type {}", decl.input(index)->name, zero_point.tensor->text_at(0),
           name_of(zero_point.type));
 }
 

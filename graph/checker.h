@@ -16,6 +16,8 @@ struct Operand {
   bool constant = false;
   bool variable = false;
   bool supplied = false;  // A CONST's output whose value comes with the graph's inputs.
+  // For an output whose shape is being inferred: `tensor` again. The checks fill in each kUnknownSize.
+  Tensor* open = nullptr;
 
   [[nodiscard]] const Shape& shape() const { return tensor->shape(); }
   [[nodiscard]] int64_t rank() const { return tensor->rank(); }
@@ -46,6 +48,7 @@ class Checker {
  public:
   Checker(const Operator& checked, const Signature& signature, const CheckContext& surroundings)
       : op(checked.op),
+        decl(declaration(op, surroundings.version.edition(), signature.inputs.size())),
         attributes(checked.attributes),
         inputs(signature.inputs),
         outputs(signature.outputs),
@@ -54,7 +57,7 @@ class Checker {
   // Does not return if the condition holds, so later checks may rely on it.
   template <class... Args>
   void error_if(bool condition, Rule rule, fmt::format_string<Args...> pattern, Args&&... arguments) const {
-    if (condition) throw_violation(rule, vtext(pattern, fmt::make_format_args(arguments...)));
+    if (condition) throw_violation(rule, vtext(pattern_text(pattern), fmt::make_format_args(arguments...)));
   }
 
   // This and level_check() return, and are reported only if the operator has no error: an illegal
@@ -62,7 +65,7 @@ class Checker {
   template <class... Args>
   void require(bool condition, Rule rule, fmt::format_string<Args...> pattern, Args&&... arguments) {
     if (condition || unpredictable_) return;
-    unpredictable_.emplace(rule, vtext(pattern, fmt::make_format_args(arguments...)));
+    unpredictable_.emplace(rule, vtext(pattern_text(pattern), fmt::make_format_args(arguments...)));
   }
   void level_check(std::string_view what, int64_t value, int64_t limit, Rule rule) {
     require(value <= limit, rule, "{} is {}, and level {} allows {}", what, value, context.level.name, limit);
@@ -73,6 +76,12 @@ class Checker {
   void expect_input_shape(size_t index, const Shape& expected) const;
   void expect_output_rank(int64_t expected, size_t index = 0) const;
   void expect_output_shape(const Shape& expected, size_t index = 0) const;
+  // While shapes are inferred, these give the output the sizes that it lacks. Otherwise they do nothing.
+  void infer_output_size(size_t axis, int64_t size, size_t index = 0) const;
+  void infer_output_shape(const Shape& shape, size_t index = 0) const;
+  // The input must be whole blocks, and the next input their scales.
+  void expect_scales_after(size_t index) const;
+  void expect_whole_blocks(std::string_view name, const Shape& shape) const;
   // Only int8 may have a zero point.
   void expect_zero_point(size_t index, Rule rule) const;
 
@@ -83,6 +92,7 @@ class Checker {
   void report_unpredictable() const;
 
   const Op op;
+  const OpDecl& decl;
   const Attributes& attributes;
   const std::span<const Operand> inputs;
   const std::span<const Operand> outputs;

@@ -32,27 +32,35 @@ Rule OpDecl::rank_rule(const OperandDecl& operand) const {
   return operand.rank.min > 0 || family == Family::data_node ? Rule::operand_rank : Rule::max_rank;
 }
 
-const OpDecl& declaration(Op op) {
-  if (position_of(op) >= all_operators().size()) {
-    fail("operator number {} is not one of TOSA 1.0's", static_cast<uint32_t>(op));
-  }
-  return all_operators()[position_of(op)];
+const OpDecl& declaration(Op op, Edition edition) {
+  const std::span<const OpDecl> operators = all_operators(std::max(edition, edition_of(op)));
+  if (position_of(op) >= operators.size())
+    fail("operator number {} is not one of TOSA 1.0's or the 1.1 draft's", static_cast<uint32_t>(op));
+  return operators[position_of(op)];
+}
+
+const OpDecl& declaration(Op op, Edition edition, size_t inputs) {
+  const OpDecl& decl = declaration(op, edition);
+  return decl.unscaled != nullptr && decl.unscaled->inputs.size() == inputs ? *decl.unscaled : decl;
 }
 
 std::string_view name_of(Op op) {
-  return position_of(op) < all_operators().size() ? declaration(op).name : "UNKNOWN";
+  return position_of(op) < all_operators(edition_of(op)).size() ? declaration(op).name : "UNKNOWN";
 }
 
 Op parse_op(std::string_view name) {
   const std::string wanted = lower_case(name);
-  for (const OpDecl& decl : all_operators()) {
+  for (const OpDecl& decl : all_operators(Edition::v1_1)) {
     if (lower_case(decl.name) == wanted) return decl.op;
   }
   return Op::unknown;
 }
 
 std::vector<Rule> rules_of(const OpDecl& decl) {
-  std::vector<Rule> rules = decl.rules;
+  std::vector<Rule> rules(decl.rules.begin(), decl.rules.end());
+  for (const TypeRow& row : decl.type_rows) {
+    if (std::ranges::any_of(row.types, is_block_scaled)) rules.push_back(Rule::partial_block);
+  }
   rules.insert(rules.end(), {Rule::dimension_below_one, Rule::outside_profile, Rule::max_log2_size});
   for (const auto& operands : {decl.inputs, decl.outputs}) {
     for (const OperandDecl& operand : operands) {
@@ -66,7 +74,8 @@ std::vector<Rule> rules_of(const OpDecl& decl) {
   }
   for (const AttributeDecl& attribute : decl.attributes) {
     if (attribute.length != 0) rules.push_back(Rule::attribute_length);
-    if (attribute.name == "nan_mode") rules.push_back(Rule::attribute_value);
+    if (attribute.name == "nan_mode" || attribute.name == "block_size")
+      rules.push_back(Rule::attribute_value);
   }
   std::ranges::sort(rules);
   rules.erase(std::unique(rules.begin(), rules.end()), rules.end());

@@ -24,6 +24,8 @@ class ShortList {
     for (const T& item : items) items_[size_++] = item;
   }
 
+  constexpr void push_back(const T& item) { items_[size_++] = item; }
+
   [[nodiscard]] constexpr const T* begin() const { return items_.data(); }
   [[nodiscard]] constexpr const T* end() const { return items_.data() + size_; }
   [[nodiscard]] constexpr size_t size() const { return size_; }
@@ -87,8 +89,8 @@ struct OperandDecl {
 
 using AttributeMember =
     std::variant<int32_t Attributes::*, bool Attributes::*, DType Attributes::*, NanMode Attributes::*,
-                 ResizeMode Attributes::*, RoundingMode Attributes::*, Ints Attributes::*,
-                 Bytes Attributes::*, std::string Attributes::*>;
+                 ResizeMode Attributes::*, RoundingMode Attributes::*, BlockSize Attributes::*,
+                 Ints Attributes::*, Bytes Attributes::*, std::string Attributes::*>;
 
 struct AttributeDecl {
   std::string_view name;
@@ -96,13 +98,13 @@ struct AttributeDecl {
   size_t length = 0;  // Of a list of integers; 0 if it is not fixed.
 };
 
-// A line of the specification's table of supported types.
+// A line of the specification's table of supported types. The zero point of a block-scaled column is fp32.
 struct TypeRow {
   Support support;
   std::array<DType, 4> types{};
 };
 
-using OperandList = ShortList<OperandDecl, 5>;
+using OperandList = ShortList<OperandDecl, 8>;
 using AttributeList = ShortList<AttributeDecl, 5>;
 using TypeColumnNames = ShortList<std::string_view, 4>;
 
@@ -115,11 +117,13 @@ struct OpDecl {
   OperandList outputs;
   AttributeList attributes;  // In the order of their fields in a file.
   TypeColumnNames type_columns;
-  std::initializer_list<TypeRow> type_rows;
+  std::span<const TypeRow> type_rows;
   // The checks that the fields above do not express.
   void (*check)(Checker&);
   // What `check` and the arithmetic can report. See also rules_of().
-  std::initializer_list<Rule> rules;
+  ShortList<Rule, 24> rules;
+  // The form without scales, of an operator that takes values with or without them.
+  const OpDecl* unscaled = nullptr;
 
   // Null past the last operand.
   [[nodiscard]] const OperandDecl* input(size_t index) const;
@@ -129,11 +133,23 @@ struct OpDecl {
   [[nodiscard]] Rule rank_rule(const OperandDecl& operand) const;
 };
 
-// In the order of Op.
-std::span<const OpDecl> all_operators();
+// In the order of Op. The draft's declarations of 1.0's operators begin with 1.0's type rows.
+std::span<const OpDecl> all_operators(Edition edition = Edition::v1_0);
 
-// Throws VerdictError for a number that names no operator.
-const OpDecl& declaration(Op op);
+// As that edition has it, or else as the first that has it. Throws VerdictError for a number that names no
+// operator.
+const OpDecl& declaration(Op op, Edition edition = Edition::v1_0);
+// The same, in the form that takes that many inputs.
+const OpDecl& declaration(Op op, Edition edition, size_t inputs);
+
+// The first edition that has it.
+constexpr Edition edition_of(Op op) { return op > Op::const_shape ? Edition::v1_1 : Edition::v1_0; }
+constexpr Edition edition_of(Rule rule) {
+  return rule >= Rule::outside_version ? Edition::v1_1 : Edition::v1_0;
+}
+constexpr Edition edition_of(DType type) {
+  return is_mx(type) || type == DType::int64 ? Edition::v1_1 : Edition::v1_0;
+}
 
 // The specification's name, such as "CONV2D".
 std::string_view name_of(Op op);

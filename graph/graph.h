@@ -9,6 +9,7 @@
 #include "core/verdict.h"
 #include "graph/attributes.h"
 #include "graph/op.h"
+#include "graph/profile.h"
 
 namespace tosakit {
 
@@ -18,8 +19,15 @@ struct SpecVersion {
   int patch = 0;
   bool draft = false;
 
+  [[nodiscard]] constexpr Edition edition() const { return minor > 0 ? Edition::v1_1 : Edition::v1_0; }
+
   bool operator==(const SpecVersion&) const = default;
 };
+
+inline constexpr SpecVersion kDraftVersion{1, 1, 0, true};
+
+// In a declared shape of the 1.1 draft, a dimension that follows from the inputs: see shape_inference.h.
+inline constexpr int64_t kUnknownSize = -1;
 
 std::string to_string(const SpecVersion& version);
 
@@ -34,6 +42,7 @@ struct TensorDef {
   std::string npy_descr;
   // What is wrong with it in its file, if anything. That matters only if the tensor is used.
   std::shared_ptr<const Verdict> defect;
+  bool unranked = false;  // Not even its rank is known until shapes are inferred.
 
   // Blocks share the variables that have the same key.
   [[nodiscard]] const std::string& variable_key() const {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The checks that operators.cpp names. Counts, ranks, types and attribute lengths are already checked
+// The checks that the declarations name. Counts, ranks, types and attribute lengths are already checked
 // when these run.
 namespace tosakit {
 
@@ -9,6 +9,9 @@ class Checker;
 // checks/tensor.cpp
 void check_argmax(Checker& spec);
 void check_avg_pool(Checker& spec);
+void check_batched_matmul(Checker& spec);
+void check_block_scaled_convolution(Checker& spec);
+void check_block_scaled_matmul(Checker& spec);
 void check_convolution(Checker& spec);
 void check_fft(Checker& spec);
 void check_matmul(Checker& spec);
@@ -17,7 +20,9 @@ void check_reduce(Checker& spec);
 void check_resize(Checker& spec);
 
 // checks/elementwise.cpp
+void check_block_scaled_cast(Checker& spec);
 void check_broadcast(Checker& spec);
+void check_cast(Checker& spec);
 void check_clamp(Checker& spec);
 void check_mul(Checker& spec);
 void check_negate(Checker& spec);
@@ -36,6 +41,13 @@ void check_scatter(Checker& spec);
 void check_slice(Checker& spec);
 void check_tile(Checker& spec);
 void check_transpose(Checker& spec);
+
+// checks/shape.cpp
+void check_concat_shape(Checker& spec);
+void check_dim(Checker& spec);
+void check_equal_shapes(Checker& spec);
+void check_shape_arithmetic(Checker& spec);
+void check_slice_shape(Checker& spec);
 
 // checks/control_flow.cpp
 void check_cond_if(Checker& spec);

@@ -1,40 +1,13 @@
-// The declaration of every operator.
-#include "graph/declaration.h"
+// The declaration of every operator of TOSA 1.0.
+#include "graph/declaring.h"
 #include "graph/operator_checks.h"
 #include "graph/type_rows.h"
 
 namespace tosakit {
 namespace {
 
-using enum Rule;
-using A = Attributes;
-using Rules = std::initializer_list<Rule>;
+using namespace declaring;
 
-// The type of an operand: the first, second or third column of the type rows, or the same in every row.
-constexpr TypeRef kT0{0};
-constexpr TypeRef kT1{1};
-constexpr TypeRef kT2{2};
-constexpr TypeRef kAnyType{};
-constexpr TypeRef kBoolType{.fixed = DType::boolean};
-constexpr TypeRef kInt8Type{.fixed = DType::int8};
-constexpr TypeRef kShapeType{.fixed = DType::shape};
-
-constexpr RankRange rank(int exactly) { return {exactly, exactly}; }
-constexpr RankRange kHasAxes{1};
-
-constexpr OperandDecl scalar(std::string_view name, TypeRef type) {
-  return {name, type, rank(1), OperandKind::constant_scalar};
-}
-constexpr OperandDecl vector(std::string_view name, TypeRef type) {
-  return {name, type, rank(1), OperandKind::constant};
-}
-constexpr OperandDecl shape(std::string_view name) { return vector(name, kShapeType); }
-constexpr OperandDecl list(std::string_view name) { return {name, kAnyType, {}, OperandKind::list}; }
-
-constexpr AttributeDecl kAxis{"axis", &A::axis};
-constexpr AttributeDecl kNanMode{"nan_mode", &A::nan_mode};
-constexpr AttributeDecl kAccType{"acc_type", &A::acc_type};
-constexpr AttributeDecl kLocalBound{"local_bound", &A::local_bound};
 constexpr AttributeDecl kKernel{"kernel", &A::kernel, 2};
 constexpr AttributeDecl kStride{"stride", &A::stride, 2};
 constexpr AttributeDecl kPad{"pad", &A::pad, 4};
@@ -45,9 +18,6 @@ constexpr AttributeList kRoundOnly = {{"round", &A::round}};
 constexpr AttributeList kConv2dAttributes = {
     kPad, kStride, {"dilation", &A::dilation, 2}, kLocalBound, kAccType};
 
-constexpr TypeColumnNames kOneType = {"in_out_t"};
-constexpr TypeColumnNames kInAndOut = {"in_t", "out_t"};
-constexpr TypeColumnNames kWithAccumulator = {"in_out_t", "acc_t"};
 constexpr TypeColumnNames kConvColumns = {"in_t", "weight_t", "out_t", "acc_t"};
 
 constexpr OperandList kInput = {{"input", kT0}};
@@ -317,6 +287,8 @@ constexpr OpDecl kOperators[] = {
 
 }  // namespace
 
-std::span<const OpDecl> all_operators() { return kOperators; }
+std::span<const OpDecl> all_operators(Edition edition) {
+  return edition == Edition::v1_0 ? kOperators : draft_operators();
+}
 
 }  // namespace tosakit

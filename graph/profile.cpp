@@ -10,9 +10,11 @@ namespace {
 
 // In the order of the bits.
 constexpr std::string_view kFeatureNames[] = {
-    "PRO-INT",     "PRO-FP",          "EXT-INT16",       "EXT-INT4",     "EXT-BF16",
-    "EXT-FP8E4M3", "EXT-FP8E5M2",     "EXT-FFT",         "EXT-VARIABLE", "EXT-CONTROLFLOW",
-    "EXT-DYNAMIC", "EXT-DOUBLEROUND", "EXT-INEXACTROUND"};
+    "PRO-INT",        "PRO-FP",          "EXT-INT16",        "EXT-INT4",       "EXT-BF16",
+    "EXT-FP8E4M3",    "EXT-FP8E5M2",     "EXT-FFT",          "EXT-VARIABLE",   "EXT-CONTROLFLOW",
+    "EXT-DYNAMIC",    "EXT-DOUBLEROUND", "EXT-INEXACTROUND", "EXT-INT64",      "EXT-SHAPE",
+    "EXT-ARGMIN",     "EXT-MX-COMMON",   "EXT-MX-FP4E2M1",   "EXT-MX-FP6E2M3", "EXT-MX-FP6E3M2",
+    "EXT-MX-FP8E4M3", "EXT-MX-FP8E5M2",  "EXT-MX-INT8",      "EXT-MXFP-CONV"};
 
 }  // namespace
 

@@ -7,6 +7,9 @@
 
 namespace tosakit {
 
+// The specification whose rules apply: 1.0, or the 1.1 draft as tosa-tools 2026.11 implements it.
+enum class Edition : uint8_t { v1_0, v1_1 };
+
 // A set of profiles and extensions.
 using Features = uint32_t;
 
@@ -24,9 +27,21 @@ inline constexpr Features kControlFlow = 1U << 9;
 inline constexpr Features kDynamic = 1U << 10;
 inline constexpr Features kDoubleRound = 1U << 11;
 inline constexpr Features kInexactRound = 1U << 12;
+// The 1.1 draft's.
+inline constexpr Features kInt64 = 1U << 13;
+inline constexpr Features kShape = 1U << 14;
+inline constexpr Features kArgmin = 1U << 15;
+inline constexpr Features kMxCommon = 1U << 16;
+inline constexpr Features kMxFp4E2M1 = 1U << 17;
+inline constexpr Features kMxFp6E2M3 = 1U << 18;
+inline constexpr Features kMxFp6E3M2 = 1U << 19;
+inline constexpr Features kMxFp8E4M3 = 1U << 20;
+inline constexpr Features kMxFp8E5M2 = 1U << 21;
+inline constexpr Features kMxInt8 = 1U << 22;
+inline constexpr Features kMxConv = 1U << 23;
 
 inline constexpr Features kProfiles = kProInt | kProFp;
-inline constexpr Features kAll = 2 * kInexactRound - 1;
+inline constexpr Features kAll = 2 * kMxConv - 1;
 inline constexpr Features kExtensions = kAll & ~kProfiles;
 }  // namespace feature
 
@@ -57,10 +72,11 @@ struct Level {
   int64_t max_log2_size;
   int64_t max_nesting;
   int64_t max_tensor_list_size;
+  int64_t max_shape_len;
 };
 
-inline constexpr Level kLevelNone{"NONE", 32, INT32_MAX, INT32_MAX, 2048, 63, 256, 256};
-inline constexpr Level kLevel8K{"EIGHTK", 6, 8192, 8192, 256, 31, 6, 64};
+inline constexpr Level kLevelNone{"NONE", 32, INT32_MAX, INT32_MAX, 2048, 63, 256, 256, 64};
+inline constexpr Level kLevel8K{"EIGHTK", 6, 8192, 8192, 256, 31, 6, 64, 16};
 
 // Takes "NONE", "EIGHTK" or "8K", in either case.
 std::optional<Level> parse_level(std::string_view name);

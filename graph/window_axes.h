@@ -11,4 +11,7 @@ namespace tosakit {
 std::vector<WindowAxis> window_axes(Op op, const Attributes& attributes, std::span<const Operand> inputs,
                                     const Operand& output);
 
+// For an operator that takes its window as shape operands: the attributes with that window in them.
+Attributes window_from_operands(Op op, Attributes attributes, std::span<const Operand> inputs);
+
 }  // namespace tosakit

@@ -29,8 +29,9 @@ constexpr bool is_finite(T value) {
 }
 
 struct Add {
-  int32_t operator()(Params, auto& spec, int32_t a, int32_t b) const {
-    const auto sum = static_cast<int32_t>(as_unsigned(a) + as_unsigned(b));
+  template <std::integral T>
+  T operator()(Params, auto& spec, T a, T b) const {
+    const auto sum = static_cast<T>(as_unsigned(a) + as_unsigned(b));
     spec.require(((a ^ sum) & (b ^ sum)) >= 0, Rule::integer_overflow);
     return sum;
   }
@@ -45,8 +46,9 @@ struct AddFp16 {
 };
 
 struct Sub {
-  int32_t operator()(Params, auto& spec, int32_t a, int32_t b) const {
-    const auto difference = static_cast<int32_t>(as_unsigned(a) - as_unsigned(b));
+  template <std::integral T>
+  T operator()(Params, auto& spec, T a, T b) const {
+    const auto difference = static_cast<T>(as_unsigned(a) - as_unsigned(b));
     spec.require(((a ^ b) & (a ^ difference)) >= 0, Rule::integer_overflow);
     return difference;
   }
@@ -60,6 +62,9 @@ struct Mul {
   template <std::integral T>
   int32_t operator()(Params, auto&, T a, T b) const {
     return static_cast<int32_t>(static_cast<uint32_t>(a) * static_cast<uint32_t>(b));  // int32 may wrap.
+  }
+  int64_t operator()(Params, auto&, int64_t a, int64_t b) const {
+    return static_cast<int64_t>(as_unsigned(a) * as_unsigned(b));
   }
   template <std::floating_point T>
   T operator()(Params, auto&, T a, T b) const {
@@ -84,11 +89,17 @@ struct IntDiv {
     // A double's quotient truncates to the exact one, and vectors can divide doubles.
     return static_cast<int32_t>(static_cast<double>(a) / (((b == 0) | overflows) ? 1 : b));
   }
+  int64_t operator()(Params, auto& spec, int64_t a, int64_t b) const {
+    const bool overflows = a == INT64_MIN && b == -1;
+    spec.require(b != 0, Rule::division_by_zero);
+    spec.require(!overflows, Rule::integer_overflow);
+    return b == 0 || overflows ? 0 : a / b;
+  }
 };
 
 template <class T>
 int checked_shift(auto& spec, T amount) {
-  const int shift = amount & (kBits<T> - 1);
+  const auto shift = static_cast<int>(amount & (kBits<T> - 1));
   spec.require(shift == amount, Rule::shift_out_of_range);
   return shift;
 }
@@ -97,7 +108,8 @@ struct ArithmeticRightShift {
   template <class T>
   T operator()(Params params, auto& spec, T value, T amount) const {
     const int shift = checked_shift(spec, amount);
-    const auto last_dropped = static_cast<int>((static_cast<uint32_t>(value) << 1 >> shift) & params.round);
+    using Bits = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+    const auto last_dropped = static_cast<int>((static_cast<Bits>(value) << 1 >> shift) & params.round);
     return static_cast<T>((value >> shift) + last_dropped);
   }
 };
@@ -149,8 +161,9 @@ struct Clamp {
 };
 
 struct Abs {
-  int32_t operator()(Params params, auto& spec, int32_t value) const {
-    return std::max(value, Sub{}(params, spec, 0, value));
+  template <std::integral T>
+  T operator()(Params params, auto& spec, T value) const {
+    return std::max(value, Sub{}(params, spec, T{0}, value));
   }
   template <std::floating_point T>
   T operator()(Params, auto&, T value) const {
@@ -165,6 +178,9 @@ struct Negate {
     const int32_t negated = Sub{}(params, spec, 0, value - params.input_zp) + params.output_zp;
     return static_cast<T>(std::clamp<int32_t>(negated, Limits::min(), Limits::max()));
   }
+  int64_t operator()(Params params, auto& spec, int64_t value) const {
+    return Sub{}(params, spec, int64_t{0}, value);
+  }
   template <std::floating_point T>
   T operator()(Params, auto&, T value) const {
     return canonical(-value);
@@ -172,7 +188,10 @@ struct Negate {
 };
 
 struct Clz {
-  int32_t operator()(Params, auto&, int32_t value) const { return std::countl_zero(as_unsigned(value)); }
+  template <std::integral T>
+  T operator()(Params, auto&, T value) const {
+    return std::countl_zero(as_unsigned(value));
+  }
 };
 
 // IEEE 754 defines these exactly, so the host's are the same everywhere.

@@ -60,6 +60,38 @@ class ElementTable {
     return {};
   }
 
+  // Only the literal driver has these. `in` or `out` is int64.
+  static Kernel find_int64(ElementOp op, DType in, DType out) {
+    using namespace rules;
+    using enum ElementOp;
+    switch (op) {
+      case abs: return unary<Abs, int64_t>(in);
+      case add: return binary<Add, int64_t>(in);
+      case arithmetic_right_shift: return binary<ArithmeticRightShift, int64_t>(in);
+      case bitwise_and: return binary<Plain<std::bit_and<>>, int64_t>(in);
+      case bitwise_not: return unary<Plain<std::bit_not<>>, int64_t>(in);
+      case bitwise_or: return binary<Plain<std::bit_or<>>, int64_t>(in);
+      case bitwise_xor: return binary<Plain<std::bit_xor<>>, int64_t>(in);
+      case cast:
+        if (out == DType::int64) return unary<Cast<int64_t>, int8_t, int32_t>(in);
+        return out == DType::boolean ? unary<Cast<bool>, int64_t>(in) : unary<Cast<int32_t>, int64_t>(in);
+      case clz: return unary<Clz, int64_t>(in);
+      case equal: return binary<Plain<std::equal_to<>>, int64_t>(in);
+      case greater: return binary<Plain<std::greater<>>, int64_t>(in);
+      case greater_equal: return binary<Plain<std::greater_equal<>>, int64_t>(in);
+      case intdiv: return binary<IntDiv, int64_t>(in);
+      case left_shift: return binary<LeftShift, int64_t>(in);
+      case logical_right_shift: return binary<LogicalRightShift, int64_t>(in);
+      case maximum: return binary<Extreme<true>, int64_t>(in);
+      case minimum: return binary<Extreme<false>, int64_t>(in);
+      case mul: return binary<Mul, int64_t>(in);
+      case negate: return unary<Negate, int64_t>(in);
+      case select: return find_select(element_size(in));
+      case sub: return binary<Sub, int64_t>(in);
+      default: return {};
+    }
+  }
+
  private:
   template <class T>
   static bool stored_as(DType type) {
@@ -93,7 +125,7 @@ class ElementTable {
   static Kernel find_cast(DType in, DType out) {
     using rules::Cast;
     switch (out) {
-      case DType::boolean: return unary<Cast<bool>, int8_t, int16_t, int32_t>(in);
+      case DType::boolean: return unary<Cast<bool>, int8_t, int16_t, int32_t, float, double>(in);
       case DType::int8: return unary<Cast<int8_t>, int8_t, int16_t, int32_t, float, double>(in);
       case DType::int16: return unary<Cast<int16_t>, int8_t, int32_t, float, double>(in);
       case DType::int32: return unary<Cast<int32_t>, int8_t, int16_t, float, double>(in);

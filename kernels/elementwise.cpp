@@ -36,7 +36,9 @@ struct LiteralDriver {
 ElementKernel::ElementKernel(ElementOp op, DType input, DType output, Target target, ElementParams params)
     : params_(params),
       input_size_(element_size(input)),
-      literal_(ElementTable<LiteralDriver>::find(op, input, output)) {
+      literal_(input == DType::int64 || output == DType::int64
+                   ? ElementTable<LiteralDriver>::find_int64(op, input, output)
+                   : ElementTable<LiteralDriver>::find(op, input, output)) {
   if (literal_ == nullptr)
     fail("no kernel number {} from {} to {}", static_cast<int>(op), name_of(input), name_of(output));
   if (target != Target::literal) tuned_ = find_tuned_element_kernel(target, op, input, output);

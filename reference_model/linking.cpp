@@ -33,6 +33,7 @@ class AccessOrder {
 
 void SubgraphTraverser::open_slot(Slot& opened, const TensorDef& def) {
   if (def.defect) def.defect->throw_unless_ok();
+  if (def.unranked) fail("tensor '{}' has no rank: resolve the graph's shapes with infer_shapes", def.name);
   if (std::ranges::any_of(def.tensor.shape(), [](int64_t size) { return size > INT32_MAX; })) {
     fail("tensor '{}' has shape {}, and a dimension cannot pass {}", def.name, to_string(def.tensor.shape()),
          INT32_MAX);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/block_scale.h"
 #include "kernels/elementwise.h"
 
 namespace tosakit {
@@ -32,6 +33,7 @@ void RunContext::reset_variables() {
 
 Tensor converted(const Tensor& tensor, DType type, Target target) {
   if (tensor.type() == type) return tensor;
+  if (is_mx(tensor.type()) || is_mx(type)) return converted_floats(tensor, type);
   Tensor result = Tensor::uninitialized(type, tensor.shape());
   ElementKernel(ElementOp::cast, tensor.type(), type, target)
       .run({tensor.data()}, result.mutable_data(), result.size());

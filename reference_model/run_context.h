@@ -25,7 +25,7 @@ class RunContext {
   RunContext(const Graph& graph, RunOptions chosen);
 
   [[nodiscard]] DType stored_type(DType declared) const {
-    return options.precision != Precision::native && is_float(declared) ? DType::fp64 : declared;
+    return options.precision != Precision::native ? precise_type(declared) : declared;
   }
   // The tensor, and its value if it has one, in its stored type.
   [[nodiscard]] Tensor stored(const Tensor& tensor) const;

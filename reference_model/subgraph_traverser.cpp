@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/shape_operators.h"
 #include "reference_model/op_factory.h"
 
 namespace tosakit {
@@ -62,12 +63,18 @@ void SubgraphTraverser::prepare(Step& step) {
 
   bool ready = true;
   for (size_t i = 0; i < operands.inputs.size(); ++i) {
-    if (!declaration(op.op).input(i)->is_constant()) continue;
+    if (!declaration(op.op, Edition::v1_0, op.inputs.size()).input(i)->is_constant()) continue;
     step.dynamic |= !operands.inputs[i].constant;
     ready &= operands.inputs[i].known();
   }
   if (ready)
     step.node = OpFactory::create({op, row, std::move(operands), std::move(results), context_, *this});
+  // A shape that follows from constants and declared shapes is a constant itself.
+  if (computes_shape(op.op) && step.outputs[0]->variable == nullptr &&
+      (op.op == Op::dim || std::ranges::all_of(step.inputs, &Slot::constant))) {
+    step.node->eval();
+    step.outputs[0]->constant = true;
+  }
 }
 
 // Only neighbours are fused, so that no other operator's verdict can come between theirs.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/verdict.h"
 
@@ -11,13 +12,45 @@ namespace {
 constexpr size_t kInt48Bytes = 6;
 constexpr size_t kPadding = 8;  // Some writers pad the data to a multiple of this.
 
-size_t stored_size(const Tensor& tensor) {
-  if (tensor.type() == DType::int4) return divide_up<size_t>(tensor.size(), 2);
-  if (tensor.type() == DType::int48) return tensor.byte_size() / sizeof(int64_t) * kInt48Bytes;
-  return tensor.byte_size();
+bool is_packed(DType type) { return bit_width(type) == 4 || bit_width(type) == 6; }
+
+Tensor unpacked(const Tensor& declared, const uint8_t* bytes) {
+  Tensor tensor = Tensor::uninitialized(declared.type(), declared.shape());
+  const int width = bit_width(tensor.type());
+  const uint32_t sign = tensor.type() == DType::int4 ? 8 : 0;
+  uint32_t pending = 0;
+  int pending_bits = 0;
+  for (uint8_t& element : std::span(tensor.mutable_data<uint8_t>(), tensor.size())) {
+    if (pending_bits < width) pending |= uint32_t{*bytes++} << std::exchange(pending_bits, pending_bits + 8);
+    element = static_cast<uint8_t>(((pending & ((1U << width) - 1)) ^ sign) - sign);
+    pending >>= width;
+    pending_bits -= width;
+  }
+  return tensor;
+}
+
+void pack(const Tensor& tensor, uint8_t* bytes) {
+  const int width = bit_width(tensor.type());
+  uint32_t pending = 0;
+  int pending_bits = 0;
+  for (const uint8_t element : std::span(tensor.data<uint8_t>(), tensor.size())) {
+    pending |= (element & ((1U << width) - 1)) << std::exchange(pending_bits, pending_bits + width);
+    if (pending_bits < 8) continue;
+    *bytes++ = static_cast<uint8_t>(std::exchange(pending, pending >> 8));
+    pending_bits -= 8;
+  }
+  if (pending_bits > 0) *bytes = static_cast<uint8_t>(pending);
 }
 
 }  // namespace
+
+size_t stored_size(const Tensor& tensor) {
+  const auto count = static_cast<size_t>(tensor.size());
+  if (is_packed(tensor.type()))
+    return count / 8 * bit_width(tensor.type()) + divide_up<size_t>(count % 8 * bit_width(tensor.type()), 8);
+  if (tensor.type() == DType::int48) return tensor.byte_size() / sizeof(int64_t) * kInt48Bytes;
+  return tensor.byte_size();
+}
 
 Tensor decode_constant(const Tensor& declared, const Buffer& stored) {
   const DType type = declared.type();
@@ -26,7 +59,8 @@ Tensor decode_constant(const Tensor& declared, const Buffer& stored) {
     violate(Rule::constant_data, "{} needs {} bytes, and the file has {}", describe(declared), needed,
             stored.size());
   }
-  if (type != DType::boolean && type != DType::int4 && type != DType::int48) {
+  if (is_packed(type)) return unpacked(declared, stored.data<const uint8_t>());
+  if (type != DType::boolean && type != DType::int48) {
     const bool usable = stored && reinterpret_cast<uintptr_t>(stored.data()) % element_size(type) == 0;
     return {type, declared.shape(), usable ? stored : Buffer::copy_of(stored.bytes())};
   }
@@ -36,9 +70,6 @@ Tensor decode_constant(const Tensor& declared, const Buffer& stored) {
   for (int64_t i = 0; i < tensor.size(); ++i) {
     if (type == DType::boolean) {
       tensor.mutable_data<bool>()[i] = bytes[i] != 0;
-    } else if (type == DType::int4) {
-      tensor.mutable_data<int8_t>()[i] =
-          static_cast<int8_t>(static_cast<int8_t>(bytes[i / 2] << (i % 2 == 0 ? 4 : 0)) >> 4);
     } else {
       int64_t low_bits = 0;
       std::memcpy(&low_bits, bytes + i * kInt48Bytes, kInt48Bytes);
@@ -61,18 +92,12 @@ Tensor exactly_as_bf16(const Tensor& floats) {
 }
 
 Buffer encode_constant(const Tensor& tensor) {
-  if (tensor.type() != DType::int4 && tensor.type() != DType::int48)
+  if (!is_packed(tensor.type()) && tensor.type() != DType::int48)
     return tensor.buffer().slice(0, tensor.byte_size());
   Buffer stored = Buffer::allocate(stored_size(tensor));
-  auto* bytes = stored.data<uint8_t>();
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    if (tensor.type() == DType::int48) {
-      std::memcpy(bytes + i * kInt48Bytes, tensor.data<int64_t>() + i, kInt48Bytes);
-    } else {
-      const int half = tensor.data<uint8_t>()[i] & 0xf;
-      bytes[i / 2] = static_cast<uint8_t>(i % 2 == 0 ? half : bytes[i / 2] | half << 4);
-    }
-  }
+  if (is_packed(tensor.type())) pack(tensor, stored.data<uint8_t>());
+  for (int64_t i = 0; tensor.type() == DType::int48 && i < tensor.size(); ++i)
+    std::memcpy(stored.data() + i * kInt48Bytes, tensor.data<int64_t>() + i, kInt48Bytes);
   return stored;
 }
 

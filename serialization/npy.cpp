@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/block_scale.h"
 #include "core/strided_copy.h"
 #include "serialization/constant_data.h"
 
@@ -165,7 +166,38 @@ Tensor convert_integers(const NpyArray& array, DType type, NpyLeeway leeway) {
   }
 }
 
+// Bytes hold fp4 and fp6 packed along the last axis. ml_dtypes writes them as void, one to a byte.
+Tensor convert_sub_byte_floats(const NpyArray& array, DType type) {
+  const int width = bit_width(type);
+  if (array.kind == 'V') {
+    const Tensor tensor(type, array.shape, array.data);
+    return decode_constant(tensor, encode_constant(tensor));  // Which clears the unused bits.
+  }
+  Shape shape = array.shape;
+  if (shape.empty() || shape.back() > INT32_MAX || shape.back() * 8 % width != 0)
+    fail("its rows, in shape {}, are not whole numbers of packed {} values", to_string(shape), name_of(type));
+  shape.back() = shape.back() * 8 / width;
+  return decode_constant({type, shape}, array.data);
+}
+
+// Each element is a value's byte, and then its scale's.
+Tensor convert_scaled_elements(const NpyArray& array, DType type) {
+  const Tensor tensor(type, array.shape, array.data);
+  if (!has_whole_blocks(array.shape) || with_scales(values_of(tensor), scales_of(tensor)) != tensor)
+    fail("each {} elements along the last axis of {} must have one scale", kBlockLength, describe(tensor));
+  return tensor;
+}
+
 Tensor convert(const NpyArray& array, DType type, NpyLeeway leeway) {
+  if (is_block_scaled(type)) {
+    if (array.kind == 'V' && array.item_size == element_size(type))
+      return convert_scaled_elements(array, type);
+    fail("it holds {}, and the tensor is {}, which needs values and scales", array.type_name(),
+         name_of(type));
+  }
+  if (is_float(type) && bit_width(type) < 8 && array.item_size == 1 &&
+      (array.kind == 'u' || array.kind == 'V'))
+    return convert_sub_byte_floats(array, type);
   const bool same_width = 8 * array.item_size == static_cast<size_t>(bit_width(type));
   if (is_float(type)) {
     if (leeway.fp64 && array.kind == 'f' && array.item_size == 8)
@@ -174,10 +206,10 @@ Tensor convert(const NpyArray& array, DType type, NpyLeeway leeway) {
       return exactly_as_bf16({DType::fp32, array.shape, array.data});
     }
     // ml_dtypes writes fp8e5m2 as a one-byte float, and bf16 and fp8e4m3 as void.
-    const bool as_float = type != DType::bf16 && type != DType::fp8e4m3;
+    const bool as_float = type != DType::bf16 && type != DType::fp8e4m3 && !is_mx(type);
     const bool as_void = is_narrow_float(type) && type != DType::fp16;
-    if (same_width &&
-        (array.kind == 'u' || (array.kind == 'f' && as_float) || (array.kind == 'V' && as_void))) {
+    if (same_width && (array.kind == 'u' || (array.kind == 'f' && as_float) ||
+                       (array.kind == 'V' && as_void) || (array.kind == 'i' && type == DType::mxint8))) {
       return {type, array.shape, array.data};
     }
   } else if (array.kind == 'i' || array.kind == 'u') {
@@ -209,19 +241,35 @@ Result<Tensor> to_tensor(const NpyArray& array, DType type, NpyLeeway leeway) {
 
 Result<Tensor> read_npy(const Path& path, DType type, NpyLeeway leeway) {
   return capture([&] {
+    if (is_block_scaled(type)) {
+      const Tensor values = read_npy(path, value_type(type), leeway).value();
+      const Tensor scales = read_npy(scale_file(path), DType::fp8ue8m0, leeway).value();
+      return about(path.string(), [&] { return with_scales(values, scales); });
+    }
     const Buffer bytes = read_file(path);
     return about(path.string(), [&] { return convert(parse(bytes), type, leeway); });
   });
 }
 
+Path scale_file(const Path& values) {
+  return values.parent_path() / (values.stem().string() + "_scale" + values.extension().string());
+}
+
 std::string_view npy_descr(DType type) {
+  if (is_block_scaled(type)) return "<V2";
   switch (type) {
     case DType::boolean: return "|b1";
     case DType::int16: return "<i2";
     case DType::int32: return "<i4";
     case DType::int48:
+    case DType::int64:
     case DType::shape: return "<i8";
+    case DType::fp4e2m1:
+    case DType::fp6e2m3:
+    case DType::fp6e3m2:
+    case DType::fp8ue8m0:
     case DType::fp8e4m3: return "<V1";
+    case DType::mxint8:
     case DType::fp8e5m2: return "|u1";
     case DType::fp16: return "<f2";
     case DType::bf16: return "<V2";
@@ -242,12 +290,28 @@ std::string npy_header(std::string_view descr, const Shape& shape) {
   return std::string(kMagic) + version_and_length + header;
 }
 
-void add_npy(OutputFiles& files, const Path& path, const Tensor& tensor, std::string_view descr) {
+void encode_npy(const Path& path, const Tensor& tensor, std::string_view descr, NpySink sink) {
+  if (is_block_scaled(tensor.type())) {
+    encode_npy(path, values_of(tensor), {}, sink);
+    return encode_npy(scale_file(path), scales_of(tensor), {}, sink);
+  }
+  const int width = bit_width(tensor.type());
+  if (Shape shape = tensor.shape();
+      is_float(tensor.type()) && width < 8 && !shape.empty() && shape.back() * width % 8 == 0) {
+    shape.back() = shape.back() * width / 8;
+    return sink(path, npy_header("|u1", shape), encode_constant(tensor).bytes());
+  }
   if (descr.empty() || tensor.type() == DType::fp64) descr = npy_descr(tensor.type());
   const bool widens = tensor.type() == DType::bf16 && descr == npy_descr(DType::fp32);
   const Tensor stored = widens ? Tensor::of(DType::fp32, tensor.shape(), tensor.reals()) : tensor;
-  const std::string header = npy_header(descr, tensor.shape());
-  files.add(path, {std::as_bytes(std::span(header)), stored.bytes()});
+  sink(path, npy_header(descr, tensor.shape()), stored.bytes());
+}
+
+void add_npy(OutputFiles& files, const Path& path, const Tensor& tensor, std::string_view descr) {
+  encode_npy(path, tensor, descr,
+             [&](const Path& file, std::string_view header, std::span<const std::byte> elements) {
+               files.add(file, {std::as_bytes(std::span(header)), elements});
+             });
 }
 
 Verdict write_npy(const Path& path, const Tensor& tensor) {

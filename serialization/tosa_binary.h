@@ -7,7 +7,11 @@
 namespace tosakit {
 
 Graph read_tosa(const Buffer& bytes);
+// Stamped with the graph's own version.
 Buffer write_tosa(const Graph& graph);
+
+// Such as "the file is TOSA 2.0.0; this release reads ...", for a message about something unknown.
+std::string both_versions(const SpecVersion& of_file);
 
 // What every version's reader shares.
 SpecVersion read_version(const FlatTable& root);
@@ -31,6 +35,12 @@ struct Version {
 struct Compatibility {
   enum : uint8_t { min_reader_version, features };
 };
+struct Release {
+  enum : uint8_t { major, minor, micro, modifier };
+};
+// The bits of Compatibility::features.
+inline constexpr uint64_t kBlockScaledTensors = 1U << 1;
+inline constexpr uint64_t kUnsignedCasts = 1U << 2;
 struct Region {
   enum : uint8_t { name, blocks };
 };
@@ -44,7 +54,22 @@ struct Location {
   enum : uint8_t { text };
 };
 struct Tensor {
-  enum : uint8_t { name, shape, type, data, variable, is_unranked, variable_name, offset, size, scale_type };
+  enum : uint8_t {
+    name,
+    shape,
+    type,
+    data,
+    variable,
+    is_unranked,
+    variable_name,
+    offset,
+    size,
+    scale_type,
+    scale_data,
+    block_shape,
+    scale_offset,
+    scale_size
+  };
 };
 struct Shape {
   enum : uint8_t { name, rank, data };

@@ -18,7 +18,8 @@ constexpr std::string_view kEnumerations = R"(
 enum NanMode : uint { UNKNOWN, PROPAGATE, IGNORE }
 enum ResizeMode : uint { UNKNOWN, NEAREST, BILINEAR }
 enum RoundingMode : uint { UNKNOWN, SINGLE_ROUND, INEXACT_ROUND, DOUBLE_ROUND }
-enum BlockShape : uint { UNKNOWN }
+enum BlockSize : uint { UNKNOWN, BLOCK_SIZE_1, BLOCK_SIZE_32 = 32 }
+enum BlockShape : uint { UNKNOWN, BLOCK_SHAPE_32 = 32 }
 )";
 
 constexpr std::string_view kContainers = R"(
@@ -34,7 +35,8 @@ table Location { text: string; }
 table Tensor {
   name: string; shape: [int]; type: Type; data: [ubyte] (force_align: 8);
   variable: bool; is_unranked: bool; variable_name: string; offset: ulong; size: ulong;
-  scale_type: Type; scale_data: [ubyte]; block_shape: BlockShape; scale_offset: ulong; scale_size: ulong;
+  scale_type: Type; scale_data: [ubyte] (force_align: 8); block_shape: BlockShape;
+  scale_offset: ulong; scale_size: ulong;
 }
 table Shape { name: string; rank: uint; data: [ubyte] (force_align: 8); }
 )";
@@ -47,19 +49,19 @@ file_identifier "TOSA";
 )";
 
 // In the order of AttributeMember's alternatives.
-constexpr std::string_view kAttributeTypes[] = {"int",          "bool",  "Type",    "NanMode", "ResizeMode",
-                                                "RoundingMode", "[int]", "[ubyte]", "string"};
+constexpr std::string_view kAttributeTypes[] = {"int",          "bool",      "Type",  "NanMode", "ResizeMode",
+                                                "RoundingMode", "BlockSize", "[int]", "[ubyte]", "string"};
 static_assert(std::size(kAttributeTypes) == std::variant_size_v<AttributeMember>);
 
 // AVG_POOL2D has an AvgPool2dAttribute.
 std::string attribute_table(const OpDecl& decl) {
   const std::string lower = lower_case(decl.name);
-  for (const std::string_view irregular : {"ArgMax", "FFT2d", "RFFT2d", "MatMul", "IntDiv"}) {
-    if (lower_case(irregular) == lower) return text("{}Attribute", irregular);
-  }
   std::string name;
   for (size_t i = 0; i < lower.size(); ++i) {
     if (lower[i] != '_') name += i == 0 || lower[i - 1] == '_' ? decl.name[i] : lower[i];
+  }
+  for (const std::string_view irregular : {"ArgMax", "ArgMin", "FFT2d", "RFFT2d", "MatMul", "IntDiv"}) {
+    if (lower.starts_with(lower_case(irregular))) name.replace(0, irregular.size(), irregular);
   }
   return name + "Attribute";
 }
@@ -73,12 +75,13 @@ struct Vocabulary {
 
 Vocabulary current_vocabulary() {
   Vocabulary words{
-      "UNKNOWN, BOOL, INT4, INT8, INT16, INT32, INT48, FP32, FP16, BF16, SHAPE, FP8E4M3, FP8E5M2", "UNKNOWN"};
-  for (const OpDecl& decl : all_operators()) {
-    std::string fields = join(decl.attributes, "", [](const AttributeDecl& attribute) {
+      "UNKNOWN, BOOL, INT4, INT8, INT16, INT32, INT48, FP32, FP16, BF16, SHAPE, FP8E4M3, FP8E5M2, "
+      "FP6E2M3, FP6E3M2, FP4E2M1, FP8UE8M0, INT64, MXINT8",
+      "UNKNOWN"};
+  for (const OpDecl& decl : all_operators(Edition::v1_1)) {
+    const std::string fields = join(decl.attributes, "", [](const AttributeDecl& attribute) {
       return text("{}: {}; ", attribute.name, kAttributeTypes[attribute.member.index()]);
     });
-    if (decl.op == Op::cast) fields += "input_unsigned: bool; ";  // 1.1's, which may be spelled out as false.
     words.operators += text(", {}", decl.name);
     words.attribute_tables.emplace_back(attribute_table(decl), fields);
   }
@@ -134,7 +137,9 @@ Buffer json_to_binary(std::string_view json) {
   if (legacy::is_legacy(version))
     return parse(terminated, schema(legacy_vocabulary()), "TOSA 0.60 to 0.80", false);
   // The stamp alone gets an unknown version the same refusal as in a binary file.
-  return version.major == 1 ? parse(terminated, schema(current_vocabulary()), "TOSA 1.0", false) : stamp;
+  if (version.major != 1) return stamp;
+  const auto read = [&] { return parse(terminated, schema(current_vocabulary()), "TOSA", false); };
+  return version.edition() == Edition::v1_0 ? read() : about(both_versions(version), read);
 }
 
 std::string binary_to_json(const Buffer& binary) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/block_scale.h"
 #include "core/flat_table.h"
 #include "graph/declaration.h"
 #include "serialization/constant_data.h"
@@ -12,27 +13,58 @@ namespace {
 
 namespace field = tosa_field;
 
-constexpr std::string_view kReadable =
-    "this release reads TOSA 0.60 to 0.80, 1.0, and later 1.x files that use only what 1.0 has";
+// The positions of the fields that hold a tensor's values, or its scales.
+struct DataFields {
+  size_t data;
+  size_t offset;
+  size_t size;
+};
+constexpr DataFields kValues{field::Tensor::data, field::Tensor::offset, field::Tensor::size};
+constexpr DataFields kScales{field::Tensor::scale_data, field::Tensor::scale_offset,
+                             field::Tensor::scale_size};
+
+struct File {
+  const Buffer& bytes;
+  SpecVersion version;
+};
 
 // Data may lie after the FlatBuffer, which cannot itself pass 2 GB.
-Buffer stored_data(const FlatTable& table, const Buffer& file) {
-  const auto offset = table.scalar<uint64_t>(field::Tensor::offset);
-  const auto size = table.scalar<uint64_t>(field::Tensor::size);
-  if (offset <= 1) return table.bytes(field::Tensor::data);
+Buffer stored_data(const FlatTable& table, const DataFields& fields, const Buffer& file) {
+  const auto offset = table.scalar<uint64_t>(fields.offset);
+  const auto size = table.scalar<uint64_t>(fields.size);
+  if (offset <= 1) return table.bytes(fields.data);
   if (offset > file.size() || size > file.size() - offset)
     fail("the file is truncated: a tensor's data is missing");
   return file.slice(offset, size);
 }
 
-TensorDef read_tensor(const FlatTable& table, const Buffer& file) {
-  const auto type = table.scalar<DType>(field::Tensor::type);
-  const bool is_known = type <= DType::fp8e5m2 && table.scalar<uint32_t>(field::Tensor::scale_type) == 0;
-  const Buffer data = stored_data(table, file);
+Tensor decode_scaled(const Tensor& declared, const Buffer& values, const Buffer& scales) {
+  if (!has_whole_blocks(declared.shape())) violate(Rule::partial_block, "it is {}", describe(declared));
+  return with_scales(decode_constant({value_type(declared.type()), declared.shape()}, values),
+                     decode_constant({DType::fp8ue8m0, scale_shape(declared.shape())}, scales));
+}
+
+TensorDef read_tensor(const FlatTable& table, const File& file) {
+  const auto values = table.scalar<DType>(field::Tensor::type);
+  const auto scales = table.scalar<DType>(field::Tensor::scale_type);
+  const auto block = table.scalar<uint32_t>(field::Tensor::block_shape);
+  const bool is_scaled = scales != DType::unknown || block != 0;
+  const DType type = is_scaled ? block_scaled(values) : values;
+  const bool is_known =
+      values <= DType::mxint8 && (!is_scaled || (scales == DType::fp8ue8m0 && block == kBlockLength &&
+                                                 std::ranges::count(kBlockScaledTypes, type) != 0));
+  const Buffer data = stored_data(table, kValues, file.bytes);
+  const Buffer scale_data = is_scaled ? stored_data(table, kScales, file.bytes) : Buffer();
   TensorDef def = read_declaration(table, is_known ? type : DType::unknown);
   defer_defects(def, [&] {
-    if (!is_known) fail("its type (number {}) is not TOSA 1.0's; {}", static_cast<uint32_t>(type), kReadable);
-    if (data.size() != 0) def.tensor = decode_constant(def.tensor, data);
+    if (!is_known) {
+      fail("its type (number {}{}) is unknown: {}", static_cast<uint32_t>(values),
+           is_scaled ? text(", with a scale of type {} for each {}", static_cast<uint32_t>(scales), block)
+                     : "",
+           both_versions(file.version));
+    }
+    if (data.size() == 0 && scale_data.size() == 0) return;
+    def.tensor = is_scaled ? decode_scaled(def.tensor, data, scale_data) : decode_constant(def.tensor, data);
   });
   return def;
 }
@@ -47,7 +79,7 @@ TensorDef read_shape(const FlatTable& table) {
   return def;
 }
 
-void read_attributes(const FlatTable& table, const OpDecl& decl, Attributes& attributes) {
+void read_attributes(const FlatTable& table, const OpDecl& decl, const File& file, Attributes& attributes) {
   size_t position = 0;
   for (const AttributeDecl& attribute : decl.attributes) {
     std::visit(
@@ -63,27 +95,32 @@ void read_attributes(const FlatTable& table, const OpDecl& decl, Attributes& att
         attribute.member);
     ++position;
   }
-  // Ignoring a later version's attribute, such as CAST's input_unsigned, could give a wrong result.
+  // Ignoring a later version's attribute could give a wrong result.
   if (table.field_count() > position)
-    fail("{} has an attribute that TOSA 1.0 lacks; {}", decl.name, kReadable);
+    fail("{} has an attribute that is unknown: {}", decl.name, both_versions(file.version));
 }
 
-Operator read_operator(const FlatTable& table) {
+Operator read_operator(const FlatTable& table, const File& file) {
   Operator op{.op = table.scalar<Op>(field::Operator::op),
               .inputs = table.strings(field::Operator::inputs),
               .outputs = table.strings(field::Operator::outputs),
               .location = table.table(field::Operator::location).string(field::Location::text)};
-  const OpDecl& decl = declaration(op.op);
+  if (name_of(op.op) == name_of(Op::unknown))
+    fail("operator number {} is unknown: {}", static_cast<uint32_t>(op.op), both_versions(file.version));
+  const FlatTable attributes = table.table(field::Operator::attribute);
+  // What only the draft has is read from any file, so that the checks can say why it is illegal there.
+  const bool has_more = attributes.field_count() > declaration(op.op).attributes.size();
+  const OpDecl& decl = declaration(op.op, has_more ? Edition::v1_1 : Edition::v1_0);
   // The two numbers may differ where there is nothing to read: MLIR writes variable accesses as IDENTITY.
   const auto attribute_op = static_cast<Op>(table.scalar<uint8_t>(field::Operator::attribute_type));
   if (attribute_op != op.op && attribute_op != Op::unknown && decl.attributes.size() != 0) {
     violate(Rule::attribute_value, "a {} has the attributes of {}", decl.name, name_of(attribute_op));
   }
-  if (attribute_op == op.op) read_attributes(table.table(field::Operator::attribute), decl, op.attributes);
+  if (attribute_op == op.op) read_attributes(attributes, decl, file, op.attributes);
   return op;
 }
 
-Block read_block(const FlatTable& table, const std::string& region, const Buffer& file) {
+Block read_block(const FlatTable& table, const std::string& region, const File& file) {
   Block block{.name = table.string(field::Block::name),
               .region = region,
               .inputs = table.strings(field::Block::inputs),
@@ -96,11 +133,17 @@ Block read_block(const FlatTable& table, const std::string& region, const Buffer
 
   const std::vector<FlatTable> operators = table.tables(field::Block::operators);
   block.operators.reserve(operators.size());
-  for (const FlatTable& op : operators) block.operators.push_back(read_operator(op));
+  for (const FlatTable& op : operators) block.operators.push_back(read_operator(op, file));
   return block;
 }
 
 }  // namespace
+
+std::string both_versions(const SpecVersion& of_file) {
+  return text(
+      "the file is TOSA {}, and this release reads 0.60 to 0.80, 1.0 and the 1.1 draft of tosa-tools 2026.11",
+      to_string(of_file));
+}
 
 // 0.60's writer left out the fields that had its own version's values.
 SpecVersion read_version(const FlatTable& root) {
@@ -124,10 +167,8 @@ TensorDef read_declaration(const FlatTable& tensor, DType type) {
   TensorDef def{.name = tensor.string(field::Tensor::name),
                 .tensor = {type, {dimensions.begin(), dimensions.end()}},
                 .variable = tensor.scalar<bool>(field::Tensor::variable),
-                .variable_name = tensor.string(field::Tensor::variable_name)};
-  if (tensor.scalar<bool>(field::Tensor::is_unranked)) {
-    defer_defects(def, [] { fail("it has no rank; resolve the graph's shapes first"); });
-  }
+                .variable_name = tensor.string(field::Tensor::variable_name),
+                .unranked = tensor.scalar<bool>(field::Tensor::is_unranked)};
   return def;
 }
 
@@ -135,15 +176,14 @@ Graph read_tosa(const Buffer& bytes) {
   const FlatTable root = FlatTable::root(bytes, field::kIdentifier, "TOSA FlatBuffer");
   Graph graph{.version = read_version(root)};
   if (legacy::is_legacy(graph.version)) return legacy::read_graph(root);
-  if (graph.version.major != 1) fail("the file is TOSA {}; {}", to_string(graph.version), kReadable);
+  if (graph.version.major != 1) fail("{}", both_versions(graph.version));
   const auto features =
       root.table(field::Root::compatibility).scalar<uint64_t>(field::Compatibility::features);
-  if (features != 0)
-    fail("the file is TOSA {} and requires the features {:#x}; {}", to_string(graph.version), features,
-         kReadable);
+  if (const uint64_t unknown = features & ~(field::kBlockScaledTensors | field::kUnsignedCasts); unknown != 0)
+    fail("it requires the features {:#x}, which are unknown: {}", unknown, both_versions(graph.version));
   for (const FlatTable& region : root.tables(field::Root::regions)) {
     for (const FlatTable& block : region.tables(field::Region::blocks)) {
-      graph.blocks.push_back(read_block(block, region.string(field::Region::name), bytes));
+      graph.blocks.push_back(read_block(block, region.string(field::Region::name), {bytes, graph.version}));
     }
   }
   return graph;

@@ -1,5 +1,6 @@
 #include "serialization/tosa_serialization_handler.h"
 
+#include "graph/versions.h"
 #include "serialization/tosa_binary.h"
 #include "serialization/tosa_json.h"
 
@@ -7,6 +8,11 @@ namespace tosakit {
 namespace {
 
 bool names_json(const Path& path) { return lower_case(path.extension().string()) == ".json"; }
+
+Buffer in_lowest_version(const Graph& graph) {
+  const SpecVersion version = lowest_version(graph);
+  return version == graph.version ? write_tosa(graph) : write_tosa({version, graph.blocks});
+}
 
 }  // namespace
 
@@ -28,17 +34,17 @@ Result<Graph> TosaSerializationHandler::from_json(std::string_view json) {
 
 Verdict TosaSerializationHandler::save_file(const Graph& graph, const Path& path) {
   return verdict_of([&] {
-    const Buffer bytes = write_tosa(graph);
+    const Buffer bytes = in_lowest_version(graph);
     names_json(path) ? write_file(path, binary_to_json(bytes)) : write_file(path, bytes.chars());
   });
 }
 
 Result<Buffer> TosaSerializationHandler::to_binary(const Graph& graph) {
-  return capture([&] { return write_tosa(graph); });
+  return capture([&] { return in_lowest_version(graph); });
 }
 
 Result<std::string> TosaSerializationHandler::to_json(const Graph& graph) {
-  return capture([&] { return binary_to_json(write_tosa(graph)); });
+  return capture([&] { return binary_to_json(in_lowest_version(graph)); });
 }
 
 }  // namespace tosakit

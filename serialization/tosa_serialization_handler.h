@@ -17,6 +17,7 @@ class TosaSerializationHandler {
   static Result<Graph> from_binary(const Buffer& bytes);
   static Result<Graph> from_json(std::string_view json);
 
+  // These three stamp the lowest version that expresses the graph: see lowest_version().
   static Verdict save_file(const Graph& graph, const Path& path);
   static Result<Buffer> to_binary(const Graph& graph);
   static Result<std::string> to_json(const Graph& graph);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/block_scale.h"
 #include "core/flat_writer.h"
 #include "graph/declaration.h"
 #include "serialization/constant_data.h"
@@ -21,15 +22,23 @@ Ref write_data(FlatWriter& out, const Tensor& tensor) {
 Ref write_tensor(FlatWriter& out, const TensorDef& def) {
   const Shape& shape = def.tensor.shape();
   const Ints dimensions(shape.begin(), shape.end());
-  if (def.tensor.type() == DType::fp64 || !std::ranges::equal(dimensions, shape)) {
+  const DType type = value_type(def.tensor.type());
+  if (type == DType::fp64 || !std::ranges::equal(dimensions, shape)) {
     fail("tensor '{}': a .tosa file cannot hold {}", def.name, describe(def.tensor));
   }
+  const bool is_scaled = is_block_scaled(def.tensor.type());
+  const bool has_scales = is_scaled && def.tensor.has_value();
   return out.table({{field::Tensor::name, out.string(def.name)},
                     {field::Tensor::shape, out.vector(dimensions)},
-                    {field::Tensor::type, def.tensor.type()},
-                    {field::Tensor::data, write_data(out, def.tensor)},
+                    {field::Tensor::type, type},
+                    {field::Tensor::data, write_data(out, has_scales ? values_of(def.tensor) : def.tensor)},
                     {field::Tensor::variable, def.variable},
-                    {field::Tensor::variable_name, out.string(def.variable_name)}});
+                    {field::Tensor::variable_name, out.string(def.variable_name)},
+                    {field::Tensor::is_unranked, def.unranked},
+                    {field::Tensor::scale_type, is_scaled ? DType::fp8ue8m0 : DType::unknown},
+                    {field::Tensor::scale_data,
+                     is_scaled ? write_data(out, has_scales ? scales_of(def.tensor) : Tensor()) : Ref()},
+                    {field::Tensor::block_shape, static_cast<uint32_t>(is_scaled ? kBlockLength : 0)}});
 }
 
 Ref write_shape(FlatWriter& out, const TensorDef& def) {
@@ -40,7 +49,7 @@ Ref write_shape(FlatWriter& out, const TensorDef& def) {
 
 Ref write_attributes(FlatWriter& out, const Operator& op) {
   std::vector<FlatWriter::Field> fields;
-  for (const AttributeDecl& attribute : declaration(op.op).attributes) {
+  for (const AttributeDecl& attribute : declaration(op.op, Edition::v1_1).attributes) {
     std::visit(
         [&]<class T>(T Attributes::*member) {
           const T& value = op.attributes.*member;
@@ -92,6 +101,26 @@ Ref write_block(FlatWriter& out, const Block& block) {
                     {field::Block::shapes, out.tables(shapes)}});
 }
 
+// Tells older readers what they would otherwise overlook, and so misread.
+Ref write_compatibility(FlatWriter& out, const Graph& graph) {
+  uint64_t features = 0;
+  for (const Block& block : graph.blocks) {
+    for (const TensorDef& def : block.tensors)
+      features |= is_block_scaled(def.tensor.type()) ? field::kBlockScaledTensors : 0;
+    for (const Operator& op : block.operators)
+      features |= op.op == Op::cast && op.attributes.input_unsigned ? field::kUnsignedCasts : 0;
+  }
+  if (features == 0) return {};
+  // The first release of tosa-tools that has them.
+  const Ref release =
+      out.table({{field::Release::major, 2026, -1},
+                 {field::Release::minor, (features & field::kUnsignedCasts) != 0 ? 11 : 8, -1},
+                 {field::Release::micro, 0, -1},
+                 {field::Release::modifier, out.string("")}});
+  return out.table(
+      {{field::Compatibility::min_reader_version, release}, {field::Compatibility::features, features}});
+}
+
 }  // namespace
 
 Buffer write_tosa(const Graph& graph) {
@@ -109,7 +138,9 @@ Buffer write_tosa(const Graph& graph) {
                                  {field::Version::minor, graph.version.minor, -1},
                                  {field::Version::patch, graph.version.patch, -1},
                                  {field::Version::draft, graph.version.draft, true}});
-  return out.finish(out.table({{field::Root::version, version}, {field::Root::regions, out.tables(regions)}}),
+  return out.finish(out.table({{field::Root::version, version},
+                               {field::Root::regions, out.tables(regions)},
+                               {field::Root::compatibility, write_compatibility(out, graph)}}),
                     field::kIdentifier);
 }
 

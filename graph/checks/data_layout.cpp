@@ -1,6 +1,7 @@
 // Checks of the operators that move elements without changing them.
 #include <algorithm>
 
+#include "core/block_scale.h"
 #include "graph/checker.h"
 #include "graph/operator_checks.h"
 
@@ -11,6 +12,23 @@ void expect_same_count(const Checker& spec) {
   const int64_t input = spec.inputs[0].tensor->size();
   const int64_t output = spec.outputs[0].tensor->size();
   spec.error_if(input != output, Rule::element_count, "{} and {}", input, output);
+}
+
+// For the operators that may move values and their scales as two tensors.
+void check_moved_scales(const Checker& spec) {
+  if (spec.outputs.size() == 1) return;
+  spec.expect_scales_after(0);
+  spec.expect_whole_blocks("output", spec.outputs[0].shape());
+  spec.expect_output_shape(scale_shape(spec.outputs[0].shape()), 1);
+}
+
+// MLIR lets one dimension be -1, for whatever remains, and its serializer passes that on.
+Shape reshaped(const Checker& spec, Shape shape) {
+  const auto remainder = std::ranges::find(shape, -1);
+  if (remainder == shape.end()) return shape;
+  *remainder = 1;
+  *remainder = spec.inputs[0].tensor->size() / std::max<int64_t>(element_count(shape), 1);
+  return shape;
 }
 
 }  // namespace
@@ -35,6 +53,7 @@ void check_concat(Checker& spec) {
     sum += expected[axis];
   }
   spec.expect_output_rank(std::ssize(expected));
+  spec.infer_output_size(axis, sum);
   expected[axis] = spec.outputs[0].shape()[axis];
   spec.error_if(expected[axis] != sum, Rule::concat_sum, "it is {}, and should be {}", expected[axis], sum);
   spec.expect_output_shape(expected);
@@ -54,14 +73,13 @@ void check_pad(Checker& spec) {
 }
 
 void check_reshape(Checker& spec) {
+  const Operand& shape = spec.inputs.back();
+  const Shape expected = shape.known() ? reshaped(spec, spec.shape_values(spec.inputs.size() - 1)) : Shape();
+  spec.infer_output_shape(expected);
   expect_same_count(spec);
-  spec.expect_output_rank(spec.inputs[1].shape()[0]);
-  if (!spec.inputs[1].known()) return;
-  Shape expected = spec.shape_values(1);
-  // MLIR lets one dimension be -1, for whatever remains, and its serializer passes that on.
-  const auto inferred = std::ranges::find(expected, -1);
-  if (inferred != expected.end()) *inferred = spec.outputs[0].shape()[inferred - expected.begin()];
-  spec.expect_output_shape(expected);
+  spec.expect_output_rank(shape.shape()[0]);
+  if (shape.known()) spec.expect_output_shape(expected);
+  check_moved_scales(spec);
 }
 
 void check_reverse(Checker& spec) {
@@ -89,6 +107,8 @@ void check_slice(Checker& spec) {
     error_if(size[axis] < 1, Rule::slice_empty);
     error_if(start[axis] + size[axis] > input[axis], Rule::slice_past_end);
   }
+  spec.error_if(is_block_scaled(spec.inputs[0].type) && start.back() % kBlockLength != 0, Rule::split_block,
+                "the slice starts at {} along the last axis", start.back());
   spec.expect_output_shape(size);
 }
 
@@ -106,7 +126,7 @@ void check_transpose(Checker& spec) {
   const Shape& input = spec.inputs[0].shape();
   const Ints& perms = spec.attributes.perms;
   spec.expect_output_rank(std::ssize(input));
-  expect_same_count(spec);
+  if (spec.outputs[0].open == nullptr) expect_same_count(spec);
   spec.error_if(perms.size() != input.size(), Rule::attribute_length, "perms has {} values, and needs {}",
                 perms.size(), input.size());
   Shape expected;
@@ -118,14 +138,24 @@ void check_transpose(Checker& spec) {
     used[axis] = true;
     expected.push_back(input[axis]);
   }
+  spec.error_if(is_block_scaled(spec.inputs[0].type) && perms.back() != std::ssize(perms) - 1,
+                Rule::split_block, "perms ends with {}, so the last axis moves", perms.back());
   spec.expect_output_shape(expected);
 }
 
 void check_gather(Checker& spec) {
   const Shape& values = spec.inputs[0].shape();
-  const int64_t width = spec.inputs[1].shape()[1];
-  spec.expect_input_shape(1, {values[0], width});
-  spec.expect_output_shape({values[0], width, values[2]});
+  const size_t indices = spec.outputs.size();  // They follow any scales.
+  const int64_t width = spec.inputs[indices].shape()[1];
+  spec.expect_input_shape(indices, {values[0], width});
+  int64_t rows = 1;
+  if (spec.op != Op::gather) {
+    if (!spec.inputs.back().known()) return;
+    rows = spec.inputs.back().tensor->integer_at(0);
+    spec.error_if(rows < 1, Rule::row_count_below_one, "it is {}", rows);
+  }
+  spec.expect_output_shape({values[0], width * rows, values[2]});
+  check_moved_scales(spec);
 }
 
 void check_scatter(Checker& spec) {

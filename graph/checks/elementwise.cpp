@@ -1,6 +1,7 @@
 // Checks of the operators that work on each element alone.
 #include <cmath>
 
+#include "core/block_scale.h"
 #include "core/scaling.h"
 #include "graph/checker.h"
 #include "graph/operator_checks.h"
@@ -73,6 +74,21 @@ void check_scales(Checker& spec, int64_t channels) {
 }  // namespace
 
 void check_same_shape(Checker& spec) { spec.expect_output_shape(spec.inputs[0].shape()); }
+
+void check_cast(Checker& spec) {
+  const DType type = spec.inputs[0].type;
+  spec.error_if(spec.attributes.input_unsigned && (is_float(type) || type == DType::boolean),
+                Rule::unsigned_non_integer, "it is {}", name_of(type));
+  if (is_block_scaled(spec.outputs[0].type)) spec.expect_whole_blocks("input", spec.inputs[0].shape());
+  check_same_shape(spec);
+}
+
+void check_block_scaled_cast(Checker& spec) {
+  spec.expect_whole_blocks("input_data", spec.inputs[0].shape());
+  check_same_shape(spec);
+  if (spec.op == Op::cast_from_block_scaled) return spec.expect_scales_after(0);
+  spec.expect_output_shape(scale_shape(spec.inputs[0].shape()), 1);
+}
 
 void check_broadcast(Checker& spec) { check_broadcast_of(spec, spec.inputs); }
 

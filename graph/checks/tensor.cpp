@@ -14,15 +14,18 @@ std::string_view axis_name(size_t axis, size_t count) {
 }
 
 // `travel` is the distance from the first output's position to the last one's.
-void check_output_size(const Checker& spec, std::string_view name, int64_t travel, int64_t step,
-                       int64_t output) {
+void check_output_size(const Checker& spec, size_t axis, int64_t travel, int64_t step) {
+  const std::string_view name = axis_name(axis, spec.outputs[0].shape().size() - 2);
   spec.error_if(travel % step != 0, Rule::inexact_output_size, "{}: {} does not divide {}", name, step,
                 travel);
+  spec.infer_output_size(axis + 1, travel / step + 1);
+  const int64_t output = spec.outputs[0].shape()[axis + 1];
   spec.error_if(output != travel / step + 1, Rule::wrong_output_size, "{} is {}, and should be {}", name,
                 output, travel / step + 1);
 }
 
-void check_window(Checker& spec, const WindowAxis& axis, std::string_view name, bool is_pool) {
+void check_window(Checker& spec, const WindowAxis& axis, size_t position, bool is_pool) {
+  const std::string_view name = axis_name(position, spec.outputs[0].shape().size() - 2);
   const Level& level = spec.context.level;
   const int64_t least_pad = std::min(axis.pad_before, axis.pad_after);
   const int64_t most_pad = std::max(axis.pad_before, axis.pad_after);
@@ -37,14 +40,14 @@ void check_window(Checker& spec, const WindowAxis& axis, std::string_view name, 
   if (axis.transposed) {
     spec.error_if(least_pad <= -axis.kernel, Rule::crop_covers_kernel, "{}: out_pad is {} and the kernel {}",
                   name, least_pad, axis.kernel);
-    check_output_size(spec, name, (axis.input - 1) * axis.stride + padding + axis.kernel - 1, 1, axis.output);
+    check_output_size(spec, position, (axis.input - 1) * axis.stride + padding + axis.kernel - 1, 1);
     return;
   }
   spec.error_if(least_pad < 0, Rule::negative_pad, "{}: it is {}", name, least_pad);
   spec.error_if(is_pool && most_pad >= axis.kernel, Rule::pad_covers_kernel,
                 "{}: padding is {} and the kernel {}", name, most_pad, axis.kernel);
   const int64_t travel = axis.input - 1 + padding - (axis.kernel - 1) * axis.dilation;
-  check_output_size(spec, name, travel, axis.stride, axis.output);
+  check_output_size(spec, position, travel, axis.stride);
 }
 
 void expect_batch_and_channels(const Checker& spec, int64_t channels) {
@@ -55,8 +58,15 @@ void expect_batch_and_channels(const Checker& spec, int64_t channels) {
 }
 
 void check_windows(Checker& spec, int64_t channels, bool is_pool) {
+  bool known = true;
+  for (size_t i = 0; i < spec.inputs.size(); ++i) {
+    if (spec.inputs[i].type != DType::shape) continue;
+    spec.expect_input_shape(i, {spec.decl.input(i)->name == "pad" ? 4 : 2});
+    known &= spec.inputs[i].known();
+  }
+  if (!known) return;
   const std::vector<WindowAxis> axes = window_axes(spec.op, spec.attributes, spec.inputs, spec.outputs[0]);
-  for (size_t i = 0; i < axes.size(); ++i) check_window(spec, axes[i], axis_name(i, axes.size()), is_pool);
+  for (size_t i = 0; i < axes.size(); ++i) check_window(spec, axes[i], i, is_pool);
   expect_batch_and_channels(spec, channels);
 }
 
@@ -81,8 +91,22 @@ void check_resize_axis(Checker& spec, size_t axis) {
   error_if(denominator >= 16 * numerator, Rule::resize_downscale);
   error_if(offset < -numerator || offset >= 16 * numerator, Rule::resize_offset);
   error_if(border < -16 * numerator || border >= numerator, Rule::resize_border);
-  check_output_size(spec, name, (input - 1) * numerator - offset + border, denominator, output);
+  check_output_size(spec, axis, (input - 1) * numerator - offset + border, denominator);
   spec.level_check("the scale", numerator / denominator, spec.context.level.max_scale, Rule::max_scale);
+}
+
+// `weight` and `bias` are the positions of those inputs.
+void check_filters(Checker& spec, size_t weight, size_t bias) {
+  const bool depthwise = spec.op == Op::depthwise_conv2d;
+  Shape filters = spec.inputs[weight].shape();
+  (depthwise ? filters[2] : filters.back()) = spec.inputs[0].shape().back();
+  spec.expect_input_shape(weight, filters);
+
+  const int64_t channels = depthwise ? filters[2] * filters[3] : filters[0];
+  check_windows(spec, channels, false);
+  const int64_t biases = spec.inputs[bias].shape()[0];
+  spec.error_if(biases != 1 && biases != channels, Rule::bias_size, "it has {} for {} channels", biases,
+                channels);
 }
 
 }  // namespace
@@ -97,6 +121,7 @@ void check_argmax(Checker& spec) {
 void check_reduce(Checker& spec) {
   spec.expect_axis(spec.inputs[0]);
   spec.expect_output_rank(spec.inputs[0].rank());
+  spec.infer_output_size(spec.attributes.axis, 1);
   const int64_t reduced = spec.outputs[0].shape()[spec.attributes.axis];
   spec.error_if(reduced != 1, Rule::reduced_axis_not_one, "it is {}", reduced);
   Shape expected = spec.inputs[0].shape();
@@ -115,16 +140,13 @@ void check_avg_pool(Checker& spec) {
 void check_convolution(Checker& spec) {
   spec.expect_zero_point(3, Rule::input_zero_point);
   spec.expect_zero_point(4, Rule::weight_zero_point);
-  const bool depthwise = spec.op == Op::depthwise_conv2d;
-  Shape weight = spec.inputs[1].shape();
-  (depthwise ? weight[2] : weight.back()) = spec.inputs[0].shape().back();
-  spec.expect_input_shape(1, weight);
+  check_filters(spec, 1, 2);
+}
 
-  const int64_t channels = depthwise ? weight[2] * weight[3] : weight[0];
-  check_windows(spec, channels, false);
-  const int64_t biases = spec.inputs[2].shape()[0];
-  spec.error_if(biases != 1 && biases != channels, Rule::bias_size, "it has {} for {} channels", biases,
-                channels);
+void check_block_scaled_convolution(Checker& spec) {
+  spec.expect_scales_after(0);
+  spec.expect_scales_after(2);
+  check_filters(spec, 2, 4);
 }
 
 void check_matmul(Checker& spec) {
@@ -135,6 +157,35 @@ void check_matmul(Checker& spec) {
   const int64_t width = spec.inputs[1].shape()[2];
   spec.expect_input_shape(1, {a[0], a[2], width});
   spec.expect_output_shape({a[0], a[1], width});
+}
+
+// The batch axes broadcast as numpy's do, from the right.
+void check_batched_matmul(Checker& spec) {
+  spec.expect_zero_point(2, Rule::input_zero_point);
+  spec.expect_zero_point(3, Rule::input_zero_point);
+  Shape a = spec.inputs[0].shape();
+  Shape b = spec.inputs[1].shape();
+  b.end()[spec.op == Op::matmul_t ? -1 : -2] = a.back();
+  spec.expect_input_shape(1, b);
+  a.back() = b.end()[spec.op == Op::matmul_t ? -2 : -1];
+  a.insert(a.begin(), std::max(a.size(), b.size()) - a.size(), 1);
+  b.insert(b.begin(), a.size() - b.size(), 1);
+  for (size_t axis = 0; axis + 2 < a.size(); ++axis) {
+    if (a[axis] == 1) a[axis] = b[axis];
+    if (b[axis] == 1 || b[axis] == a[axis]) continue;
+    violate(Rule::broadcast_dimension, "{} and {}", to_string(spec.inputs[0].shape()),
+            to_string(spec.inputs[1].shape()));
+  }
+  spec.expect_output_shape(a);
+}
+
+void check_block_scaled_matmul(Checker& spec) {
+  spec.expect_scales_after(0);
+  spec.expect_scales_after(2);
+  const Shape& a = spec.inputs[0].shape();
+  const Shape& b = spec.inputs[2].shape();
+  spec.expect_input_shape(2, {b[0] == 1 ? 1 : a[0], b[1], a[2]});
+  spec.expect_output_shape({a[0], a[1], b[1]});
 }
 
 void check_fft(Checker& spec) {
@@ -163,6 +214,8 @@ void check_resize(Checker& spec) {
       !is_float(type) && widens != (mode == ResizeMode::bilinear), Rule::operand_type,
       "output is {}; NEAREST keeps the input's type, and BILINEAR widens int8 to int32 and int16 to int48",
       name_of(spec.outputs[0].type));
+  spec.error_if(is_block_scaled(type) && mode != ResizeMode::nearest, Rule::operand_type,
+                "input is {}, which only NEAREST takes", name_of(type));
   spec.expect_input_shape(1, {4});
   spec.expect_input_shape(2, {2});
   spec.expect_input_shape(3, {2});

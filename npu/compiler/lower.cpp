@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/declaration.h"
+#include "graph/versions.h"
 #include "npu/compiler/lower/arithmetic.h"
 #include "npu/compiler/lower/node.h"
 
@@ -51,6 +52,8 @@ void store(const Value& x, const Value& port) {
 }  // namespace
 
 Program lower(const Block& block) {
+  if (const std::string feature = draft_feature(block); !feature.empty())
+    fail("it uses {}, which only the TOSA 1.1 draft has", feature);
   Builder builder;
   Definitions definitions;
   for (const TensorDef& defined : block.tensors) {

@@ -31,7 +31,7 @@ enum class Hazard : uint8_t {
 
 template <class... Args>
 [[noreturn]] void hazard(Hazard kind, fmt::format_string<Args...> pattern, Args&&... arguments) {
-  throw_hazard(kind, vtext(pattern, fmt::make_format_args(arguments...)));
+  throw_hazard(kind, vtext(pattern_text(pattern), fmt::make_format_args(arguments...)));
 }
 
 // Runs `work`, and names the step in any verdict that it throws.

@@ -24,15 +24,15 @@ ElementOp step_of(Op op, bool in_fp16) {
 }
 
 Tensor initial_value(Op op, DType stored, NanMode nan_mode) {
-  const DType type = is_narrow_float(stored)           ? DType::fp32
-                     : is_sum(op) && !is_float(stored) ? DType::int32
-                                                       : stored;
+  const DType type = is_narrow_float(stored)                  ? DType::fp32
+                     : is_sum(op) && element_size(stored) < 4 ? DType::int32
+                                                              : stored;
   double value = op == Op::reduce_all || op == Op::reduce_product ? 1 : 0;
   if (op == Op::reduce_max || op == Op::max_pool2d || op == Op::reduce_min) {
     const bool from_top = op == Op::reduce_min;
-    value = is_float(type) ? (from_top ? math::kInfinity : -math::kInfinity)
-                           : static_cast<double>(from_top ? range_of(type).max : range_of(type).min);
-    if (is_float(type) && nan_mode == NanMode::ignore) value = math::kNan;
+    if (!is_float(type))
+      return Tensor::of(type, {}, std::array{from_top ? range_of(type).max : range_of(type).min});
+    value = nan_mode == NanMode::ignore ? math::kNan : from_top ? math::kInfinity : -math::kInfinity;
   }
   return Tensor::of(type, {}, {value});
 }
@@ -74,7 +74,7 @@ void AccumulatingNode::eval() {
     ThreadPool one_thread;  // So that the same element is named however the work was divided.
     violate_at(Rule::accumulator_overflow, output(),
                accumulate(accumulator(Target::literal), values, results, one_thread).value_or(0),
-               "a partial sum is outside int32");
+               text("a partial sum is outside {}", name_of(tuned.type())));
   }
   output().share(converted(results, output().type(), target()));
 }

@@ -16,7 +16,9 @@ class SharingNode : public GraphNode {
  public:
   using GraphNode::GraphNode;
 
-  void eval() override { output().share(input()); }
+  void eval() override {
+    for (size_t i = 0; i < operands().outputs.size(); ++i) output(i).share(input(i));
+  }
 };
 
 class CopyingNode : public GraphNode {
@@ -110,7 +112,8 @@ class CopyingNode : public GraphNode {
 }  // namespace
 
 NodePtr make_data_layout(NodeSetup setup) {
-  const bool moves = declaration(setup.op.op).family == Family::data_layout && setup.op.op != Op::reshape;
+  const bool moves = declaration(setup.op.op).family == Family::data_layout && setup.op.op != Op::reshape &&
+                     setup.op.op != Op::reshape_block_scaled;
   if (moves) return std::make_unique<CopyingNode>(std::move(setup));
   return std::make_unique<SharingNode>(std::move(setup));
 }

@@ -31,6 +31,8 @@ class ResizeNode : public GraphNode {
       case DType::int16: interpolate<int16_t, int64_t>(values, results); break;
       case DType::fp16: interpolate<float, float, Half>(values, results); break;
       case DType::bf16: interpolate<float, float, BFloat16>(values, results); break;
+      case DType::fp8e4m3:
+      case DType::fp8e5m2:
       case DType::fp32: interpolate<float, float>(values, results); break;
       default: interpolate<double, double>(values, results);
     }
@@ -41,7 +43,7 @@ class ResizeNode : public GraphNode {
   [[nodiscard]] std::vector<Sample> samples_along(int64_t axis) const {
     const int64_t numerator = input(1).integer_at(2 * axis);
     const int64_t denominator = input(1).integer_at(2 * axis + 1);
-    const DType type = input().type();
+    const DType type = setup().context.stored_type(setup().row.types[2]);  // resize_t
     std::vector<Sample> samples;
     for (int64_t position = 0; position < output().shape()[axis + 1]; ++position) {
       const int64_t scaled = position * denominator + input(2).integer_at(axis);

@@ -15,7 +15,8 @@ class Upgrade {
   void run() {
     if (old_.name == "DIM") return dim();
     if (old_.name == "FULLY_CONNECTED") new_.op = Op::conv2d;
-    if (new_.op == Op::unknown) fail("TOSA 0.80 has no such operator");
+    if (new_.op == Op::unknown || edition_of(new_.op) != Edition::v1_0)
+      fail("TOSA 0.80 has no such operator");
     check_lost_types();
     if (old_.name == "FULLY_CONNECTED") return fully_connected();
     move_attributes();

@@ -295,14 +295,15 @@ TEST_CASE("RESCALE") {
                   }}});
 }
 
-TEST_CASE("types that the 1.1 draft adds are illegal in 1.0, and unsupported in 1.1") {
+TEST_CASE("types that the 1.1 draft adds are illegal in 1.0, and legal in 1.1") {
   const auto status = [](DType from, int minor) {
     Graph graph = OneOperator{Op::cast, {ones(from, {1})}, {{boolean, {1}}}}.graph();
     graph.version.minor = minor;
     return ModelRunner::load(graph).verdict().status;
   };
   CHECK(status(fp32, 0) == Status::error);
-  CHECK(status(fp32, 1) == Status::failure);
+  CHECK(status(fp32, 1) == Status::valid);
+  CHECK(status(fp16, 2) == Status::failure);
   CHECK(status(fp16, 1) == Status::error);
 }
 

@@ -1,4 +1,7 @@
+#include "core/block_scale.h"
 #include "graph/declaration.h"
+#include "serialization/tosa_binary.h"
+#include "serialization/tosa_json.h"
 #include "serialization/tosa_serialization_handler.h"
 #include "support/one_operator.h"
 
@@ -14,13 +17,15 @@ Graph everything() {
   for (const DType type : kSerializedTypes) {
     if (type != DType::shape) main.constant(random_tensor(random, type, {3, 5}));
   }
+  for (const DType type : kBlockScaledTypes)
+    main.constant(scaled_in_blocks(random_tensor(random, DType::fp32, {3, 64}), type));
   main.variable(row(DType::fp32, {1, 2}), "state \"with\"\n quotes \xc3\xa9 \xff");
   main.output(main.input(DType::int8, {}));
   main.shape({});
   main.shape({-1, 1LL << 40});
   BlockBuilder other("other");
   other.set_location("loc(\"model.py\":1:2)");
-  for (const OpDecl& decl : all_operators()) {
+  for (const OpDecl& decl : all_operators(Edition::v1_1)) {
     Operator op{decl.op, {"a", "b"}, {"c"}};
     for (const AttributeDecl& attribute : decl.attributes) {
       std::visit(
@@ -35,7 +40,7 @@ Graph everything() {
     }
     other.add(op);
   }
-  return graph_of({main.finish(), other.finish()});
+  return {kDraftVersion, {main.finish(), other.finish()}};
 }
 
 std::string replaced(std::string whole, std::string_view from, std::string_view to) {
@@ -79,13 +84,13 @@ TEST_CASE("a later version's file is read unless it uses something new") {
   const OneOperator cast{Op::cast, {row(DType::int8, {-1})}, {{DType::int32, {1}}}};
   Graph graph = cast.graph();
   graph.version = {1, 1, 0, true};
-  const std::string json = Handler::to_json(graph).value();
+  const std::string json = binary_to_json(write_tosa(graph));
   const auto message_with = [&](std::string_view from, std::string_view to) {
     return Handler::from_json(replaced(json, from, to)).verdict().message();
   };
   CHECK(message_with("\"attribute\": {", "\"attribute\": {\"input_unsigned\": false") == "");
-  CHECK(contains(message_with("\"attribute\": {", "\"attribute\": {\"input_unsigned\": true"),
-                 "CAST has an attribute that"));
+  CHECK(contains(message_with("\"attribute\": {", "\"attribute\": {\"saturate\": true"),
+                 "the file is TOSA 1.1.0 draft, and this release reads"));
   CHECK(contains(message_with("\"regions\"", "\"compatibility\": {\"features\": 64}, \"regions\""),
                  "requires the features 0x40"));
   CHECK(contains(message_with("\"_major\": 1", "\"_major\": 2"), "the file is TOSA 2.1.0"));

@@ -25,7 +25,7 @@ void add_rows(const Case& test, std::set<std::pair<Op, const TypeRow*>>& rows) {
     };
     rows.emplace(op.op, called_blocks(op).empty()
                             ? &check_operator(op, {operands(op.inputs), operands(op.outputs)}, {})
-                            : declaration(op.op).type_rows.begin());
+                            : declaration(op.op).type_rows.data());
   }
 }
 
@@ -77,7 +77,8 @@ TEST_CASE("the default suite has every type row, and every ERROR_IF that a file 
     }
   }
   for (const RuleInfo& rule : all_rules()) {
-    if (is_testable(rule.rule) && !rules.contains(rule.rule)) missing.emplace_back(rule.name);
+    if (is_testable(rule.rule) && edition_of(rule.rule) == Edition::v1_0 && !rules.contains(rule.rule))
+      missing.emplace_back(rule.name);
   }
   // In a file, a shape operand is a list of any length.
   CHECK(join(missing) == "RESHAPE operand_rank, CONST_SHAPE dimension_below_one");

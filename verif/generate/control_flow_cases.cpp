@@ -151,7 +151,7 @@ class ControlFlowCases {
     for (int64_t& size : shape) size = random_.between(1, 4);
     Names values;
     for (int64_t i = 0; i < count; ++i) values.push_back(builder_.input(small_values(shape)));
-    emitter_.positive(finish(build(values)), name_, "control_flow", decl_.type_rows.begin());
+    emitter_.positive(finish(build(values)), name_, "control_flow", decl_.type_rows.data());
   }
 
   void emit_fault(std::string_view variant, Rule rule, FunctionRef<void()> spoil, const Shape& shape = {2}) {

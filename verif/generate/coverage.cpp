@@ -64,7 +64,9 @@ class CoverageReport {
     Tally distinct;
     std::vector<std::string_view> missing;
     for (const RuleInfo& rule : all_rules()) {
-      if (rule.kind != RuleKind::error_if || depends_on_system(rule.rule)) continue;
+      if (rule.kind != RuleKind::error_if || depends_on_system(rule.rule) ||
+          edition_of(rule.rule) != Edition::v1_0)
+        continue;
       distinct.count(broken_.contains(rule.rule));
       if (!broken_.contains(rule.rule) && is_whole_suite) missing.push_back(rule.name);
     }

@@ -118,7 +118,7 @@ void add_operator_cases(Emitter& emitter, const OpDecl& decl) {
     for (uint64_t round = 0; round < emitter.options.rounds; ++round) cases.add_ranks(round);
     cases.add_variations(edges());
     // These cases are large, and types matter little to them: one row of each profile has them.
-    if (&row == decl.type_rows.begin() || &row + 1 == decl.type_rows.end()) cases.add_variations(limits());
+    if (&row == &decl.type_rows.front() || &row == &decl.type_rows.back()) cases.add_variations(limits());
   }
   if (emitter.options.negative) add_faults(emitter, decl);
 }
