@@ -5,7 +5,8 @@
 // The element formats of OCP Microscaling (MX). Each is stored in the low bits of a byte.
 namespace tosakit {
 
-// A float with no infinity and no NaN. Rounding is to nearest, ties to even, and saturates; NaN becomes 0.
+// A float with no infinity and no NaN. Rounding is to nearest, ties to even, and saturates. As in
+// Arm's model, NaN becomes the largest power of two.
 template <int kExponent, int kFraction>
 struct FiniteFloat {
   static constexpr int kFractionBits = kFraction;
@@ -17,7 +18,7 @@ struct FiniteFloat {
   static constexpr FiniteFloat from_bits(uint32_t pattern) { return {static_cast<uint8_t>(pattern)}; }
 
   static constexpr FiniteFloat round(double value) {
-    if (value != value) return {};
+    if (value != value) return from_bits(kSign - (1U << kFraction));
     const uint32_t rounded = Roomy::round(value * kToRoomy).bits;
     const uint32_t magnitude = rounded & (Roomy::kSign - 1);
     return from_bits(((rounded & Roomy::kSign) != 0 ? kSign : 0) |
@@ -39,13 +40,13 @@ using Fp4E2M1 = FiniteFloat<2, 1>;
 using Fp6E2M3 = FiniteFloat<2, 3>;
 using Fp6E3M2 = FiniteFloat<3, 2>;
 
-// A signed byte that counts 64ths. It rounds as FiniteFloat does.
+// A signed byte that counts 64ths. It rounds as FiniteFloat does, but NaN becomes the largest value.
 struct MxInt8 {
   int8_t bits;
 
   static constexpr MxInt8 round(double value) {
     constexpr double kRounder = 0x1.8p52;
-    const double steps = value != value ? 0 : value < -2 ? -128 : value > 127.0 / 64 ? 127 : value * 64;
+    const double steps = value < -2 ? -128 : value < 127.0 / 64 ? value * 64 : 127;
     return {static_cast<int8_t>((steps + kRounder) - kRounder)};
   }
 

@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 from scripts import arm_suite, peers
 
 TRANSCENDENTAL = {"COS", "ERF", "EXP", "LOG", "POW", "SIGMOID", "SIN", "TANH"}
-SUMS = {"FFT2D", "RFFT2D", "MATMUL", "REDUCE_SUM", "REDUCE_PRODUCT"}
+SUMS = {"FFT2D", "RFFT2D", "MATMUL", "MATMUL_T", "REDUCE_SUM", "REDUCE_PRODUCT"}
 # For the floats that numpy stores as bits: the mask of the magnitude, and the largest that is not NaN.
 NAN_ABOVE = {"BF16": (0x7FFF, 0x7F80), "FP8E4M3": (0x7F, 0x7E), "FP8E5M2": (0x7F, 0x7C)}
 
@@ -48,9 +48,10 @@ class Case:
         return str(self.descriptor["test_details"]["operator"])
 
     def outputs(self) -> list[tuple[str, str, str]]:
-        """The name, file and type of each."""
+        """The name, file and type of each, and of the scales of each that is block-scaled."""
         tensors = self.descriptor.get("meta", {}).get("compliance", {}).get("tensors", {})
-        files = zip(self.descriptor["ofm_name"], self.descriptor["ofm_file"], strict=True)
+        files = list(zip(self.descriptor["ofm_name"], self.descriptor["ofm_file"], strict=True))
+        files += [(f"{name}_scale", file.replace(".npy", "_scale.npy")) for name, file in files]
         return [(name, file, tensors.get(name, {}).get("data_type", "")) for name, file in files]
 
 
@@ -140,6 +141,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", type=Path, help="folder of cases; they are generated if it does not exist")
     parser.add_argument("--sample", action="store_true", help="generate a small suite")
+    parser.add_argument(
+        "--tosa-version", choices=["1.0", "1.1"], default="1.0", help="of the suite to generate"
+    )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="*", help="a pattern for the names of the cases to run")
     parser.add_argument("--kernels", default="tuned")
@@ -148,7 +152,9 @@ def main() -> int:
 
     arm = peers.require_arm_tools()
     if not arguments.suite.exists():
-        arm_suite.generate(arguments.suite, arguments.sample, arguments.seed, arguments.jobs)
+        arm_suite.generate(
+            arguments.suite, arguments.tosa_version, arguments.sample, arguments.seed, arguments.jobs
+        )
     folders = sorted(path.parent for path in arguments.suite.glob(f"**/{arguments.only}/desc.json"))
     totals: Counter[str] = Counter()
     with ProcessPoolExecutor(arguments.jobs) as pool:

@@ -91,7 +91,7 @@ class MixedDotProductNode : public GraphNode {
     Signature signature = operands();
     for (size_t i = 0; i < 2; ++i) {
       signature.inputs[i].tensor = &factors_[i];
-      signature.inputs[i].type = value_type(signature.inputs[i].type);
+      if (is_block_scaled(signature.inputs[i].type)) signature.inputs[i].type = DType::fp32;
     }
     if (adds_bias_later()) signature.inputs[2] = {sum_type_, &no_bias_, true};
     signature.outputs[0] = {sum_type_, &sums_};
