@@ -141,7 +141,8 @@ Block read_block(const FlatTable& table, const std::string& region, const File& 
 
 std::string both_versions(const SpecVersion& of_file) {
   return text(
-      "the file is TOSA {}, and this release reads 0.60 to 0.80, 1.0 and the 1.1 draft of tosa-tools 2026.11",
+      "the file is TOSA {}; this release reads TOSA 0.60 to 0.80, 1.0 and the 1.1 draft of tosa-tools "
+      "2026.11",
       to_string(of_file));
 }
 

@@ -90,7 +90,7 @@ TEST_CASE("a later version's file is read unless it uses something new") {
   };
   CHECK(message_with("\"attribute\": {", "\"attribute\": {\"input_unsigned\": false") == "");
   CHECK(contains(message_with("\"attribute\": {", "\"attribute\": {\"saturate\": true"),
-                 "the file is TOSA 1.1.0 draft, and this release reads"));
+                 "the file is TOSA 1.1.0 draft; this release reads"));
   CHECK(contains(message_with("\"regions\"", "\"compatibility\": {\"features\": 64}, \"regions\""),
                  "requires the features 0x40"));
   CHECK(contains(message_with("\"_major\": 1", "\"_major\": 2"), "the file is TOSA 2.1.0"));
