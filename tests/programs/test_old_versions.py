@@ -10,16 +10,16 @@ import pytest
 INEXACT = ("fft2d", "rfft2d", "matmul", "reduce_sum", "reduce_product", "resize", "avg_pool2d")
 
 
-def agrees(name, found, expected, ulps=2):
+def agrees(name, found, expected, inexact=INEXACT):
     if expected.dtype.kind != "f":
         return np.array_equal(found, expected)
     if not name.startswith("operators"):
         return np.allclose(found, expected, rtol=1e-5, atol=1e-5)
     name = name.rpartition("/")[2]
-    magnitude = np.abs(expected).max() if name.startswith(INEXACT) else np.abs(expected)
+    magnitude = np.abs(expected).max() if name.startswith(inexact) else np.abs(expected)
     ulp = np.spacing(magnitude).astype("f8") * (2**16 if "bf16" in name else 1)
     with np.errstate(invalid="ignore"):
-        near = np.abs(found.astype("f8") - expected) <= (64 if "fft" in name else ulps) * ulp
+        near = np.abs(found.astype("f8") - expected) <= (64 if "fft" in name else 2) * ulp
     return np.all(near | (found == expected) | (np.isnan(found) & np.isnan(expected)))
 
 
@@ -87,11 +87,14 @@ def test_arms_model_gives_the_same_results_on_converted_files(arm, old_cases, pr
             text=True,
             env={"TOSA_MODEL_NO_BACKTRACE": "1", "OMP_NUM_THREADS": "1"},
         )
-        ulps = 4 if "tanh" in name else 2  # Arm's TANH is itself over 2 from the true value.
+        inexact = (
+            *INEXACT,
+            "tanh",
+        )  # Near zero, Arm's current TANH has only the absolute accuracy that TOSA asks.
         if run.returncode != 0:
             failures[name] = run.stderr + run.stdout
         elif not all(
-            agrees(name, as_recorded(found, old), old, ulps) for found, old in results(case, tmp_path)
+            agrees(name, as_recorded(found, old), old, inexact) for found, old in results(case, tmp_path)
         ):
             failures[name] = "another result"
     assert not failures, "\n".join(f"{name}: {cause[:300]}" for name, cause in failures.items())
