@@ -1,7 +1,6 @@
 #include "verif/golden/golden_pack.h"
 
-#include <mbedtls/sha256.h>
-#include <mbedtls/version.h>
+#include <mbedtls/md.h>
 
 #include <array>
 #include <nlohmann/json.hpp>
@@ -30,13 +29,11 @@ void append_hex(std::string& digits, std::byte value) {
 
 std::string sha256(std::span<const std::byte> bytes) {
   std::array<std::byte, 32> digest{};
-#if MBEDTLS_VERSION_MAJOR < 3
-  const auto hash = mbedtls_sha256_ret;
-#else
-  const auto hash = mbedtls_sha256;
-#endif
-  hash(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-       reinterpret_cast<unsigned char*>(digest.data()), 0);
+  if (mbedtls_md(mbedtls_md_info_from_type(MBEDTLS_MD_SHA256),
+                 reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+                 reinterpret_cast<unsigned char*>(digest.data())) != 0) {
+    fail("this build of Mbed TLS has no SHA-256");
+  }
   std::string digits;
   for (const std::byte value : digest) append_hex(digits, value);
   return digits;
