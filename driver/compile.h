@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/file.h"
+#include "driver/model_file.h"
 #include "driver/npu_partition.h"
 #include "graph/profile.h"
 #include "npu/compiler/blocks.h"
@@ -13,6 +13,12 @@ namespace tosakit {
 
 enum class Goal : uint8_t { performance, size };
 enum class OutputFormat : uint8_t { tflite, raw, tosa };
+
+// In the order of the enumerations' values.
+inline constexpr std::string_view kGoalNames[] = {"Performance", "Size"};
+inline constexpr std::string_view kFormatNames[] = {"tflite", "raw", "tosa"};
+inline constexpr std::string_view kFormatExtensions[] = {".tflite", ".npz", ".tosa"};
+inline constexpr std::string_view kPayloadNames[] = {"COP1", "COP2"};
 
 struct CompileOptions {
   npu::Hardware hardware;
@@ -29,8 +35,12 @@ struct CompileOptions {
   Level level = kLevelNone;  // That a TOSA graph must keep to.
   size_t threads = 1;        // For the self-check.
 
+  // Throws VerdictError for an unknown name or a bad configuration.
+  void choose_hardware(const std::string& accelerator, const npu::SystemChoice& system);
   // Why the options keep an operator on the CPU. Empty if they do not.
   [[nodiscard]] std::string reason_to_ignore(const std::string& name) const;
+  // Takes the format from the name of the result, if that tells it. Throws VerdictError if they disagree.
+  void settle_format(const Path& output);
 };
 
 struct PlacedOperator {
@@ -51,6 +61,7 @@ struct Compilation {
 
 // Each partition has passed its self-check by the time that these return.
 Result<Compilation> compile_file(const Path& path, const CompileOptions& options);
+Result<Compilation> compile_file(const ModelFile& file, const CompileOptions& options);
 Result<Compilation> compile_tflite(const Buffer& file, const CompileOptions& options);
 Result<Compilation> compile_graph(const Graph& graph, const CompileOptions& options);
 

@@ -3,6 +3,7 @@
 #include <unzip.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <memory>
 
 #include "serialization/npy.h"
@@ -10,9 +11,31 @@
 namespace tosakit {
 namespace {
 
+zlib_filefunc64_def memory_reader(const Buffer& bytes) {
+  return {
+      .zopen64_file = [](void* source, const void*, int) -> void* {
+        const auto* buffer = static_cast<const Buffer*>(source);
+        return ::fmemopen(buffer->data(), buffer->size(), "r");
+      },
+      .zread_file = [](void*, void* file, void* target, uLong size) -> uLong {
+        return std::fread(target, 1, size, static_cast<std::FILE*>(file));
+      },
+      .ztell64_file = [](void*, void* file) -> ZPOS64_T { return std::ftell(static_cast<std::FILE*>(file)); },
+      .zseek64_file = [](void*, void* file, ZPOS64_T offset, int origin) -> long {
+        static_assert(ZLIB_FILEFUNC_SEEK_CUR == SEEK_CUR && ZLIB_FILEFUNC_SEEK_END == SEEK_END);
+        return std::fseek(static_cast<std::FILE*>(file), static_cast<long>(offset), origin);
+      },
+      .zclose_file = [](void*, void* file) { return std::fclose(static_cast<std::FILE*>(file)); },
+      .zerror_file = [](void*, void* file) { return std::ferror(static_cast<std::FILE*>(file)); },
+      .opaque = const_cast<Buffer*>(&bytes)};
+}
+
 class Npz {
  public:
-  explicit Npz(const Path& path) : zip_(unzOpen64(path.c_str()), unzClose) {
+  // The bytes must outlive it.
+  explicit Npz(const Buffer& bytes) : zip_(nullptr, unzClose) {
+    zlib_filefunc64_def memory = memory_reader(bytes);
+    zip_.reset(unzOpen2_64("", &memory));
     if (!zip_) fail("the zip archive is damaged or cut short");
   }
 
@@ -107,8 +130,8 @@ std::vector<Tensor> read_tensors(const Npz& npz, const std::string& role, npu::M
 
 bool is_zip(const Buffer& bytes) { return bytes.chars().starts_with("PK\x03\x04"); }
 
-NpuArchive read_npu_archive(const Path& path) {
-  const Npz npz(path);
+NpuArchive read_npu_archive(const Buffer& bytes) {
+  const Npz npz(bytes);
   NpuArchive archive;
   NpuPartition& partition = archive.program.partitions.emplace_back();
   partition.name = "cmd_data";

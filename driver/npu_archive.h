@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/file.h"
 #include "core/tensor.h"
 #include "driver/npu_partition.h"
 
@@ -17,6 +16,6 @@ struct NpuArchive {
 bool is_zip(const Buffer& bytes);
 
 // Throws VerdictError if the file is damaged, or is some other .npz.
-NpuArchive read_npu_archive(const Path& path);
+NpuArchive read_npu_archive(const Buffer& bytes);
 
 }  // namespace tosakit

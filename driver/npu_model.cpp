@@ -195,8 +195,8 @@ void attach_npu_to_graph(LoadedModel& model) {
   add_hooks(model, std::move(program), bindings, kPartitionDomain);
 }
 
-LoadedModel model_from_archive(const Path& path) {
-  NpuArchive archive = read_npu_archive(path);
+LoadedModel model_from_archive(const ModelFile& file) {
+  NpuArchive archive = read_npu_archive(file.bytes);
   const NpuPartition& partition = archive.program.partitions[0];
   const npu::MemoryPlan& plan = partition.plan;
   Block main{.name = std::string(kMainBlock)};
@@ -227,7 +227,7 @@ LoadedModel model_from_archive(const Path& path) {
     if (model.outputs[i].type == DType::int8 && is_uint8(steps, plan.outputs[i], true))
       model.outputs[i].descr = "|u1";
   }
-  model.path = path;
+  model.path = file.name;
   model.layers.clear();
   const Binding binding{
       0, {plan.inputs.begin(), plan.inputs.begin() + std::ssize(model.inputs)}, plan.outputs};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "driver/loaded_model.h"
+#include "driver/model_file.h"
 
 // A compiled partition is a CUSTOM operator, and these make the simulator its kernel. All throw
 // VerdictError.
@@ -13,6 +14,6 @@ void attach_npu(LoadedModel& model);
 void attach_npu_to_graph(LoadedModel& model);
 
 // From Vela's raw output.
-LoadedModel model_from_archive(const Path& path);
+LoadedModel model_from_archive(const ModelFile& file);
 
 }  // namespace tosakit

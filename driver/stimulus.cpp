@@ -108,14 +108,20 @@ std::vector<Shape> Stimulus::input_shapes() const {
 }
 
 std::vector<Tensor> Stimulus::inputs(size_t run) const {
-  std::seed_seq seeds{seed_ & UINT32_MAX, seed_ >> 32, uint64_t{run}};
-  std::mt19937_64 random(seeds);
+  if (files_.empty()) return random_inputs(model_, seed_, run);
   std::vector<Tensor> values;
   values.reserve(model_.inputs.size());
-  for (const ModelTensor& port : model_.inputs) {
-    values.push_back(files_.empty() ? random_tensor(port, random)
-                                    : port.read(files_[run * model_.inputs.size() + values.size()]));
-  }
+  for (const ModelTensor& port : model_.inputs)
+    values.push_back(port.read(files_[run * model_.inputs.size() + values.size()]));
+  return values;
+}
+
+std::vector<Tensor> random_inputs(const LoadedModel& model, uint64_t seed, size_t run) {
+  std::seed_seq seeds{seed & UINT32_MAX, seed >> 32, uint64_t{run}};
+  std::mt19937_64 random(seeds);
+  std::vector<Tensor> values;
+  values.reserve(model.inputs.size());
+  for (const ModelTensor& port : model.inputs) values.push_back(random_tensor(port, random));
   return values;
 }
 

@@ -46,6 +46,9 @@ class Stimulus {
   size_t runs_;
 };
 
+// The same on every host.
+std::vector<Tensor> random_inputs(const LoadedModel& model, uint64_t seed, size_t run);
+
 // Adds runNN_inK.npy or runNN_outK.npy for each tensor. `direction` is "in" or "out".
 void add_ports(OutputFiles& files, const Path& folder, size_t run, std::string_view direction,
                const std::vector<ModelTensor>& ports, const std::vector<Tensor>& values);

@@ -1,19 +1,17 @@
 #include "tools/cli/run_flags.h"
 
+#include "reference_model/option_names.h"
+
 namespace tosakit {
 namespace {
 
 void add_feature_flag(const Command& command, const std::string& name, Features half, Features& features) {
-  const std::string choices = feature_names(half, ", ");
   const auto enable = [=, &features, narrowed = false](const std::string& value) mutable {
     if (!narrowed) features &= ~half;
     narrowed = true;
-    const std::string word = lower_case(value);
-    const Features named = word == "all" ? half : parse_feature(value).value_or(0) & half;
-    if (named == 0 && word != "none") fail("'{}' is not one of {}, all, none", value, choices);
-    features |= named;
+    features |= features_named(value, half);
   };
-  command.option(name, "NAME", "Allow only these of " + choices, enable).comma_separated();
+  command.option(name, "NAME", "Allow only these of " + feature_names(half, ", "), enable).comma_separated();
 }
 
 }  // namespace
@@ -24,15 +22,7 @@ void add_run_flags(const Command& command, RunOptions& options) {
   command.number("--max-loop-iterations,--max_loop_iterations",
                  "Fail if a run's loops need more (default: no limit)", options.max_loop_iterations);
   command.option("--kernels", "tuned|literal", "The literal ones are slow, and read like the specification",
-                 [&options](const std::string& value) {
-                   if (value == "tuned") return static_cast<void>(options.target = best_target());
-                   const std::vector<Target> targets = supported_targets();
-                   for (const Target target : targets) {
-                     if (name_of(target) == value) return static_cast<void>(options.target = target);
-                   }
-                   fail("'{}' is not one of tuned, {}", value,
-                        join(targets, ", ", [](Target target) { return name_of(target); }));
-                 });
+                 [&options](const std::string& value) { options.target = target_named(value); });
 }
 
 void add_feature_flags(const Command& command, Features& features) {
@@ -42,11 +32,7 @@ void add_feature_flags(const Command& command, Features& features) {
 
 void add_level_flag(const Command& command, const std::string& name, Level& level) {
   command.option(name, "NONE|EIGHTK", text("The level whose limits apply (default: {})", level.name),
-                 [&level](const std::string& value) {
-                   const std::optional<Level> named = parse_level(value);
-                   if (!named) fail("'{}' is neither NONE nor EIGHTK", value);
-                   level = *named;
-                 });
+                 [&level](const std::string& value) { level = level_named(value); });
 }
 
 }  // namespace tosakit

@@ -4,6 +4,7 @@
 #include "driver/stimulus.h"
 #include "model_flags.h"
 #include "npu/compiler/lower.h"
+#include "reference_model/option_names.h"
 #include "system_flags.h"
 
 namespace tosakit {
@@ -21,18 +22,12 @@ struct Arguments {
   bool ignored = false;
 };
 
-constexpr std::string_view kFormats[] = {"tflite", "raw", "tosa"};
-constexpr std::string_view kExtensions[] = {".tflite", ".npz", ".tosa"};
-
 // The names are in the order of the enumeration's values.
 template <class Choice, class Target>
-void add_choice(const Command& command, const std::string& name, const std::vector<std::string_view>& names,
+void add_choice(const Command& command, const std::string& name, std::span<const std::string_view> names,
                 const std::string& help, Target& target) {
-  command.option(name, join(names, "|"), help, [names, &target](const std::string& value) {
-    const auto found = std::ranges::find(names, value);
-    if (found == names.end()) fail("'{}' is not one of {}", value, join(names));
-    target = static_cast<Choice>(found - names.begin());
-  });
+  command.option(name, join(names, "|"), help,
+                 [names, &target](const std::string& value) { target = choice_named<Choice>(value, names); });
 }
 
 void add_size(const Command& command, const std::string& name, const std::string& help,
@@ -49,8 +44,8 @@ void add_size(const Command& command, const std::string& name, const std::string
 // Vela's flags that change nothing here. Builds that pass them go on working.
 void add_ignored_flags(const Command& command, bool& ignored) {
   std::string flags =
-      "--timing,--enable-debug-db,--show-subgraph-io-summary,--disable-chaining,--disable-fwd,--debug-force-"
-      "regor";
+      "--timing,--enable-debug-db,--show-subgraph-io-summary,--disable-chaining,--disable-fwd,"
+      "--debug-force-regor";
   for (const char* topic :
        {"all", "config", "graph", "quantization", "packing", "performance", "tensor-purpose", "tensor-format",
         "schedule", "allocation", "high-level-command-stream", "register-command-stream", "operators",
@@ -68,23 +63,13 @@ void add_ignored_flags(const Command& command, bool& ignored) {
                  });
 }
 
-// The name of the result says what it holds.
-void settle_format(Arguments& arguments) {
-  const auto* named = std::ranges::find(kExtensions, lower_case(arguments.output.extension().string()));
-  if (named == std::end(kExtensions)) return;
-  const auto format = static_cast<OutputFormat>(named - kExtensions);
-  if (arguments.options.format.value_or(format) != format)
-    fail("{} is no name for that output format", arguments.output.string());
-  arguments.options.format = format;
-}
-
 void write_outputs(const Arguments& arguments, const Compilation& compilation,
                    const CompileSummary& summary) {
   const Path folder = arguments.output_folder.empty() ? "output" : arguments.output_folder;
   const std::string stem = arguments.model.stem().string();
   const Path path =
       arguments.output.empty()
-          ? folder / text("{}_vela{}", stem, kExtensions[static_cast<size_t>(compilation.format)])
+          ? folder / text("{}_vela{}", stem, kFormatExtensions[static_cast<size_t>(compilation.format)])
           : arguments.output;
   if (std::error_code absent; std::filesystem::equivalent(path, arguments.model, absent))
     fail("{}: the result would replace the model", path.string());
@@ -105,11 +90,8 @@ Verdict compile(Arguments& arguments) {
   if (arguments.lists_support) return verdict_of([] { print(npu::list_lowerings()); });
   if (arguments.model.empty()) fail("a model is required");
   CompileOptions& options = arguments.options;
-  if (options.separate_io && options.payload != npu::PayloadFormat::cop2)
-    fail("--separate-io-regions needs --cop-format COP2");
-  settle_format(arguments);
-  options.hardware.accelerator = &npu::find_accelerator(arguments.accelerator);
-  options.hardware.system = npu::load_system_config(arguments.system, *options.hardware.accelerator);
+  options.settle_format(arguments.output);
+  options.choose_hardware(arguments.accelerator, arguments.system);
   const Compilation compilation = compile_file(arguments.model, options).value();
   print(describe_placement(compilation, arguments.lists_cpu_operators || options.check_only));
   if (options.check_only) {
@@ -138,21 +120,21 @@ void add_compile_command(const Command& program) {
   command.text("--output-dir", "DIR",
                "For the summary and, without -o, the result, under Vela's names (output)",
                arguments->output_folder);
-  add_choice<OutputFormat>(command, "--output-format", {std::begin(kFormats), std::end(kFormats)},
-                           "By default, that of the model", options.format);
+  add_choice<OutputFormat>(command, "--output-format", kFormatNames, "By default, that of the model",
+                           options.format);
   command.text("--accelerator-config", "NAME",
                join(npu::all_accelerators(), ", ", [](const npu::Accelerator& known) { return known.name; }) +
                    " (ethos-u55-256)",
                arguments->accelerator);
   add_system_flags(command, arguments->system);
-  add_choice<Goal>(command, "--optimise", {"Performance", "Size"},
-                   "The fewest cycles (default), or the least SRAM", options.goal);
+  add_choice<Goal>(command, "--optimise", kGoalNames, "The fewest cycles (default), or the least SRAM",
+                   options.goal);
   add_size(command, "--arena-cache-size",
            "The cache's size with Dedicated_Sram; otherwise a target for the arena",
            options.arena_cache_size);
   add_size(command, "--sram-budget", "Fail if the model cannot run in this much SRAM", options.sram_budget);
-  add_choice<npu::PayloadFormat>(command, "--cop-format", {"COP1", "COP2"},
-                                 "The driver's payload format (COP1)", options.payload);
+  add_choice<npu::PayloadFormat>(command, "--cop-format", kPayloadNames, "The driver's payload format (COP1)",
+                                 options.payload);
   command.flag("--separate-io-regions", "Give a raw result's inputs and outputs regions of their own",
                options.separate_io);
   command

@@ -5,7 +5,6 @@
 #include <cstdio>
 
 #include "conformance_flags.h"
-#include "graph/declaration.h"
 #include "tools/cli/run_flags.h"
 #include "verif/sweep/process.h"
 #include "verif/sweep/slurm.h"
@@ -100,12 +99,10 @@ class Conform {
   }
 
   void add_system_flags() {
-    const auto names = [] {
-      return join(built_in_systems(), ", ", [](const auto& entry) { return entry.first; });
-    };
-    recorded(system_flags_, "--sut", "NAME", text("A built-in system: {} (default: reference)", names()),
-             [this, names](const std::string& name) {
-               if (!built_in_systems().contains(name)) fail("'{}' is not one of {}", name, names());
+    recorded(system_flags_, "--sut", "NAME",
+             text("A built-in system: {} (default: reference)", built_in_system_names()),
+             [this](const std::string& name) {
+               system_named(name);
                built_in_ = name;
              });
     recorded(system_flags_, "--sut-command", "CMD",
@@ -126,19 +123,17 @@ class Conform {
   void add_selection_flags() {
     Selection& selection = options_.selection;
     const auto list = [&](const std::string& name, const std::string& value_name, const std::string& help,
-                          std::vector<std::string>& words, bool (*is_valid)(const std::string&) = nullptr) {
-      recorded(sweep_flags_, name, value_name, help, [&words, is_valid](const std::string& value) {
+                          std::vector<std::string>& words, void (*check)(const std::string&) = nullptr) {
+      recorded(sweep_flags_, name, value_name, help, [&words, check](const std::string& value) {
         for (const std::string& word : split_commas(value)) {
-          if (is_valid != nullptr && !is_valid(word)) fail("'{}' is not known", word);
+          if (check != nullptr) check(word);
           words.push_back(word);
         }
       }).repeatable();
     };
-    list(
-        "--op", "NAME", "Only these operators; GRAPH means the cases with several", selection.operators,
-        [](const std::string& name) { return parse_op(name) != Op::unknown || lower_case(name) == "graph"; });
-    list("--type", "NAME", "Only these input types, such as int8", selection.types,
-         [](const std::string& name) { return parse_dtype(name).has_value(); });
+    list("--op", "NAME", "Only these operators; GRAPH means the cases with several", selection.operators,
+         expect_operator_name);
+    list("--type", "NAME", "Only these input types, such as int8", selection.types, expect_type_name);
     list("--tag", "NAME", "Only the cases with one of these tags", selection.tags);
     list("--filter", "PATTERN", "Only the cases with this in their name; * and ? are wildcards",
          selection.names);
@@ -192,23 +187,13 @@ class Conform {
     if (shell_command_ && built_in_) fail("give either --sut or --sut-command, not both");
     options_.system_name = shell_command_.value_or(built_in_.value_or("reference"));
     if (shell_command_) return about("--sut-command", [&] { return command_system(*shell_command_); });
-    return built_in_systems().at(options_.system_name);
+    return system_named(options_.system_name);
   }
 
   // The command that judges the same system in the same way.
   [[nodiscard]] std::string reproducer() const {
-    const JudgeOptions& judge = options_.judge;
-    std::string line = text(
-        "{} conform{}", shell_word(std::filesystem::read_symlink("/proc/self/exe").string()), system_flags_);
-    for (const auto& [name, half] :
-         {std::pair("profile", feature::kProfiles), {"extension", feature::kExtensions}}) {
-      const Features chosen = judge.features & half;
-      if (chosen != half) line += text(" --{}={}", name, chosen == 0 ? "none" : feature_names(chosen, ","));
-    }
-    // Those two take lists, and would swallow a path that came straight after them.
-    if (judge.features != feature::kAll || judge.level.name != kLevelNone.name)
-      line += text(" --level={}", judge.level.name);
-    return line;
+    return text("{} conform{}{}", shell_word(std::filesystem::read_symlink("/proc/self/exe").string()),
+                system_flags_, claim_flags(options_.judge));
   }
 
   [[nodiscard]] SlurmJob slurm_job() const {

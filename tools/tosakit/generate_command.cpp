@@ -25,9 +25,10 @@ void add_generate_command(const Command& program) {
               })
       .comma_separated();
   add_feature_flags(command, options.features);
-  command.option(
-      "--test-type", "KIND", "positive, negative or both (default)",
-      [&options](const std::string& kind) { parse_test_type(kind, options.positive, options.negative); });
+  command.option("--test-type", "KIND", "positive, negative or both (default)",
+                 [&options](const std::string& kind) {
+                   verif::parse_test_type(kind, options.positive, options.negative);
+                 });
   command.number("--seed", "The same seed gives the same bytes (default: 0)", options.seed);
   command.number("--rounds", "Times to draw the random shapes of each type row (default: 1)", options.rounds,
                  1, 10000);
