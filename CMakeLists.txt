@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(tosakit VERSION 0.1.0 LANGUAGES C CXX)
+project(tosakit VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "TOSA reference model, conformance tools, and Ethos-U compiler and simulator")
 
 option(TOSAKIT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TOSAKIT_BUILD_PYTHON "Build the Python package, if Python's headers are installed" ${PROJECT_IS_TOP_LEVEL})
+option(TOSAKIT_INSTALL "Install the programs and the library, and package them" ${PROJECT_IS_TOP_LEVEL})
 option(TOSAKIT_FUZZ "Link the fuzzers; see scripts/fuzz" OFF)
 option(TOSAKIT_WERROR "Treat warnings as errors" OFF)
 
@@ -25,14 +28,21 @@ if(CCACHE_PROGRAM AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
 endif()
 
+if(TOSAKIT_BUILD_PYTHON)
+  include(cmake/find_python.cmake)
+endif()
 add_subdirectory(thirdparty)
 include(cmake/targets.cmake)
 
-foreach(folder core graph serialization tflite kernels reference_model cases npu driver verif tools examples benchmarks)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder core graph serialization tflite kernels reference_model cases npu driver verif tools examples)
+  add_subdirectory(${folder})
 endforeach()
+if(TOSAKIT_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(TOSAKIT_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(TOSAKIT_BUILD_TESTS)
   enable_testing()

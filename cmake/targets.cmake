@@ -8,6 +8,7 @@ target_compile_options(tosakit_options INTERFACE
 
 # Every library, for the folders that may use them all.
 add_library(tosakit_all INTERFACE)
+add_library(tosakit::tosakit ALIAS tosakit_all)
 
 # Makes the current folder the library tosakit_NAME, from every .cpp file in it and below it.
 #
@@ -28,6 +29,10 @@ function(tosakit_library name)
   target_compile_features(tosakit_${name} PUBLIC cxx_std_20)
   target_link_libraries(tosakit_${name} PUBLIC ${ARG_PUBLIC} PRIVATE tosakit_options ${ARG_PRIVATE})
   target_link_libraries(tosakit_all INTERFACE tosakit_${name})
+  if(NOT folder MATCHES "^tools")
+    set_property(GLOBAL APPEND PROPERTY TOSAKIT_LIBRARIES tosakit_${name})
+    set_property(GLOBAL APPEND PROPERTY TOSAKIT_HEADER_FOLDERS ${folder})
+  endif()
 endfunction()
 
 function(tosakit_program name)
@@ -36,4 +41,7 @@ function(tosakit_program name)
   target_link_libraries(${name} PRIVATE tosakit_options ${ARG_LIBRARIES})
   # Loading the C++ run-time as a shared library takes as long as running a small case.
   target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
+  if(CMAKE_CURRENT_SOURCE_DIR STREQUAL "${PROJECT_SOURCE_DIR}/tools")
+    set_property(GLOBAL APPEND PROPERTY TOSAKIT_PROGRAMS ${name})
+  endif()
 endfunction()

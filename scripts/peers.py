@@ -1,6 +1,7 @@
 """Finds the programs that tests and benchmarks run: ours, and Arm's."""
 
 import os
+import sys
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -14,6 +15,13 @@ def build_dir() -> Path:
 
 def our_program(name: str) -> Path:
     return build_dir() / "bin" / name
+
+
+def use_built_package() -> None:
+    """Makes `import tosakit` find the build's package, here and in the Pythons that this one starts."""
+    folder = str(build_dir() / "python")
+    sys.path.insert(0, folder)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,12 @@
+# The module is built for the Python that runs the tests: that of .venv, or else the one that will make it.
+if(NOT DEFINED Python_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+  set(Python_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+endif()
+set(Python_FIND_UNVERSIONED_NAMES FIRST)
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+if(SKBUILD AND NOT Python_FOUND)
+  message(FATAL_ERROR "Python's headers are missing. On Debian and Ubuntu, install python3-dev.")
+elseif(NOT Python_FOUND)
+  message(STATUS "The Python package is left out")
+  set(TOSAKIT_BUILD_PYTHON OFF)
+endif()

@@ -1,0 +1,3 @@
+from scripts import peers
+
+peers.use_built_package()
