@@ -27,10 +27,4 @@ Result<LoadedModel> open_model(const ModelFile& file, const tflite::LoweringOpti
   return capture([&] { return about(file.name.string(), [&] { return read_any(file, lowering); }); });
 }
 
-tflite::Release release_named(std::string_view name) {
-  const std::string word = lower_case(name);
-  if (word != "tflite" && word != "litert") fail("'{}' is neither tflite nor litert", name);
-  return word == "litert" ? tflite::Release::litert_2_4 : tflite::Release::tflite_2_19;
-}
-
 }  // namespace tosakit

@@ -9,7 +9,4 @@ namespace tosakit {
 Result<LoadedModel> open_model(const Path& path, const tflite::LoweringOptions& lowering = {});
 Result<LoadedModel> open_model(const ModelFile& file, const tflite::LoweringOptions& lowering = {});
 
-// "tflite" or "litert", in either case. Throws VerdictError.
-tflite::Release release_named(std::string_view name);
-
 }  // namespace tosakit

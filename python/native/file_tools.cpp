@@ -34,7 +34,7 @@ py::str inspect(const py::object& source, const std::string& form, const py::dic
 py::tuple convert(const py::object& source, const std::string& output, const py::dict& given) {
   const ModelFile file = borrow_file(source);
   const ConvertOptions options{option<uint32_t>(given, "batch"),
-                               parsed_option(given, "match", release_named)};
+                               parsed_option(given, "match", tflite::parse_release)};
   const Conversion conversion =
       value_without_gil([&] { return convert_model(file, output, options).value(); });
   return py::make_tuple(to_bytes(conversion.file), to_list(conversion.notes));
@@ -61,7 +61,7 @@ CompileOptions compile_options(const py::dict& given) {
   options.payload = choice_option<npu::PayloadFormat>(given, "cop_format", kPayloadNames);
   options.separate_io = option<bool>(given, "separate_io_regions");
   for (const std::string& name : option<Words>(given, "ignore_ops")) options.ignored_operators.insert(name);
-  options.release = parsed_option(given, "match", release_named);
+  options.release = parsed_option(given, "match", tflite::parse_release);
   options.threads = option<uint16_t>(given, "threads");
   return options;
 }

@@ -66,7 +66,7 @@ class Model {
       : source_(std::move(source)), given_(std::move(given)), options_(run_options(given_)) {
     const ModelFile file = borrow_file(source_);
     const tflite::LoweringOptions lowering{option<std::vector<Shape>>(given_, "input_shapes"),
-                                           parsed_option(given_, "match", release_named)};
+                                           parsed_option(given_, "match", tflite::parse_release)};
     model_ = value_without_gil([&] { return open_model(file, lowering).value(); });
     for (const Block& block : model_.graph->blocks) {
       for (const TensorDef& def : block.tensors) {

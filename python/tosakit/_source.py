@@ -3,10 +3,11 @@
 import os
 import warnings
 from collections.abc import Iterable
-from typing import NamedTuple, SupportsBytes, TypeAlias
+from typing import Literal, NamedTuple, SupportsBytes, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ModelLike: TypeAlias = PathLike | bytes | bytearray | memoryview | SupportsBytes
+Release: TypeAlias = Literal["tflite", "litert", "micro-lstm"]
 Names: TypeAlias = str | Iterable[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 

@@ -60,7 +60,7 @@ def compile(
     cop_format: Literal["COP1", "COP2"] = "COP1",
     separate_io_regions: bool = False,
     ignore_ops: _source.Names = (),
-    match: Literal["tflite", "litert"] = "tflite",
+    match: _source.Release = "tflite",
     threads: int = 1,
 ) -> CompiledModel:
     """Compiles a .tflite or TOSA model, checks it in the simulator, and writes it to any `output`.

@@ -33,7 +33,7 @@ def convert(
     output: _source.PathLike | None = None,
     *,
     batch: int | None = None,
-    match: Literal["tflite", "litert"] = "tflite",
+    match: _source.Release = "tflite",
 ) -> bytes:
     """Gives the model as current TOSA, and writes that to `output`, whose name chooses .tosa or .json."""
     if batch is not None and not 0 < batch < 2**31:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -127,7 +127,7 @@ def load(
     kernels: str = "tuned",
     level: str = "NONE",
     precise: bool = False,
-    match: Literal["tflite", "litert"] = "tflite",
+    match: _source.Release = "tflite",
     input_shapes: Sequence[Sequence[int]] = (),
     max_loop_iterations: int | None = None,
     custom_ops: Mapping[tuple[str, str], CustomOp] | None = None,
