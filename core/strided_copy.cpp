@@ -1,6 +1,7 @@
 #include "core/strided_copy.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <type_traits>
@@ -25,74 +26,144 @@ std::span<CopyAxis> merge(std::span<CopyAxis> axes) {
   return axes.first(kept);
 }
 
+// Vectors of 16 bytes, which every target has.
 template <class T>
-void copy_line(const T* source, T* target, CopyAxis line) {
+struct VectorOf {
+  using Type [[gnu::vector_size(16)]] = T;
+};
+template <class T>
+using Vector = typename VectorOf<T>::Type;
+template <class T>
+constexpr int64_t kLanes = 16 / sizeof(T);
+
+template <class T>
+Vector<T> load(const T* source) {
+  Vector<T> value;
+  std::memcpy(&value, source, sizeof(value));
+  return value;
+}
+
+template <class T>
+void store(Vector<T> value, T* target) {
+  std::memcpy(target, &value, sizeof(value));
+}
+
+// Calls `visit` with the start of each of the pieces that cover `count` elements. The last may overlap.
+template <class Visit>
+[[gnu::always_inline]] inline void cover(int64_t count, int64_t piece, const Visit& visit) {
+  for (int64_t first = 0; first < count; first += piece) visit(std::min(first, count - piece));
+}
+
+// For a short line, calling memcpy costs more than the copy.
+[[gnu::always_inline]] inline void copy_bytes(const void* source, void* target, int64_t size) {
+  const auto in_pieces = [&](int64_t piece) __attribute__((always_inline)) {
+    cover(
+        size, piece, [&](int64_t first) __attribute__((always_inline)) {
+          std::memcpy(static_cast<char*>(target) + first, static_cast<const char*>(source) + first, piece);
+        });
+  };
+  if (size > 128) {
+    std::memcpy(target, source, size);
+  } else if (size >= 16) {
+    size >= 32 ? in_pieces(32) : in_pieces(16);
+  } else {
+    size >= 4 ? in_pieces(4) : in_pieces(1);
+  }
+}
+
+template <class T>
+Vector<T> reversed(Vector<T> value) {
+  if constexpr (sizeof(T) == 8) {
+    return __builtin_shufflevector(value, value, 1, 0);
+  } else if constexpr (sizeof(T) == 4) {
+    return __builtin_shufflevector(value, value, 3, 2, 1, 0);
+  } else {  // SSE2 cannot shuffle narrower lanes at will.
+    using Pair = std::conditional_t<sizeof(T) == 2, uint32_t, uint16_t>;
+    const Vector<Pair> pairs = reversed<Pair>(std::bit_cast<Vector<Pair>>(value));
+    return std::bit_cast<Vector<T>>(pairs << 8 * sizeof(T) | pairs >> 8 * sizeof(T));
+  }
+}
+
+template <class T>
+[[gnu::always_inline]] inline void copy_line(const T* source, T* target, CopyAxis line) {
+  const bool fills_vectors = line.target_step == 1 && line.count >= kLanes<T>;
   if (line.target_step == 1 && line.source_step == 1) {
-    std::memcpy(target, source, line.count * sizeof(T));
-  } else if (line.target_step == 1 && line.source_step == 0) {
-    std::fill_n(target, line.count, *source);
+    copy_bytes(source, target, line.count * sizeof(T));
+  } else if (fills_vectors && line.source_step == 0) {
+    const Vector<T> value = Vector<T>{} + *source;
+    cover(line.count, kLanes<T>, [&](int64_t first) { store(value, target + first); });
+  } else if (fills_vectors && line.source_step == -1) {
+    cover(line.count, kLanes<T>,
+          [&](int64_t first) { store(reversed<T>(load(source - first - (kLanes<T> - 1))), target + first); });
   } else {
     for (int64_t i = 0; i < line.count; ++i) target[i * line.target_step] = source[i * line.source_step];
   }
 }
 
-// Transposes four rows of four words at a time. Returns how many elements of each row it copied.
-int64_t transpose_four_rows(const uint32_t* source, uint32_t* target, int64_t target_step, CopyAxis line) {
-  using Four = uint32_t __attribute__((vector_size(16)));
-  int64_t done = 0;
-  for (; done + 4 <= line.count; done += 4) {
-    const auto in = [&](int i) {
-      Four value;
-      std::memcpy(&value, source + (done + i) * line.source_step, sizeof(value));
-      return value;
-    };
-    const auto out = [&](int i, Four value) {
-      std::memcpy(target + i * target_step + done, &value, sizeof(value));
-    };
-    const Four low[] = {__builtin_shufflevector(in(0), in(1), 0, 4, 1, 5),
-                        __builtin_shufflevector(in(2), in(3), 0, 4, 1, 5)};
-    const Four high[] = {__builtin_shufflevector(in(0), in(1), 2, 6, 3, 7),
-                         __builtin_shufflevector(in(2), in(3), 2, 6, 3, 7)};
-    out(0, __builtin_shufflevector(low[0], low[1], 0, 1, 4, 5));
-    out(1, __builtin_shufflevector(low[0], low[1], 2, 3, 6, 7));
-    out(2, __builtin_shufflevector(high[0], high[1], 0, 1, 4, 5));
-    out(3, __builtin_shufflevector(high[0], high[1], 2, 3, 6, 7));
-  }
-  return done;
+// Takes turns between the lanes of two vectors, from `kFirst` on.
+template <class T, size_t kFirst, size_t... kLane>
+Vector<T> zip(Vector<T> a, Vector<T> b, std::index_sequence<kLane...>) {
+  return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...);
 }
 
+// A square of as many vectors as each has lanes. Zipping the halves often enough transposes it.
 template <class T>
-void copy_square(const T* source, T* target, CopyAxis rows, CopyAxis line) {
-  int64_t row = 0;
-  if constexpr (std::is_same_v<T, uint32_t>) {
-    for (; rows.source_step == 1 && line.target_step == 1 && row + 4 <= rows.count; row += 4) {
-      const int64_t done =
-          transpose_four_rows(source + row, target + row * rows.target_step, rows.target_step, line);
-      for (int64_t i = row; done < line.count && i < row + 4; ++i) {
-        copy_line(source + i + done * line.source_step, target + i * rows.target_step + done,
-                  {line.count - done, line.source_step, 1});
-      }
+void transpose_square(const T* source, int64_t source_step, T* target, int64_t target_step) {
+  constexpr int64_t kSide = kLanes<T>;
+  constexpr int kStages = std::countr_zero(size_t{kSide});
+  constexpr auto kEachLane = std::make_index_sequence<kSide>();
+  Vector<T> stages[kStages + 1][kSide];
+#pragma GCC unroll 16
+  for (int64_t i = 0; i < kSide; ++i) stages[0][i] = load(source + i * source_step);
+#pragma GCC unroll 4
+  for (int stage = 0; stage < kStages; ++stage) {
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kSide / 2; ++i) {
+      stages[stage + 1][2 * i] = zip<T, 0>(stages[stage][i], stages[stage][i + kSide / 2], kEachLane);
+      stages[stage + 1][2 * i + 1] =
+          zip<T, kSide / 2>(stages[stage][i], stages[stage][i + kSide / 2], kEachLane);
     }
   }
-  for (; row < rows.count; ++row)
-    copy_line(source + row * rows.source_step, target + row * rows.target_step, line);
+#pragma GCC unroll 16
+  for (int64_t i = 0; i < kSide; ++i) store(stages[kStages][i], target + i * target_step);
 }
 
-// Works in squares, so that a transposition uses each cache line fully on both sides.
+// The source is dense along `rows`, and the target along `line`. Both are at least a vector long.
+template <class T>
+void transpose_plane(const T* source, T* target, CopyAxis rows, CopyAxis line) {
+  // Each band of the source is read from the cache, and leaves whole cache lines in the target.
+  const int64_t band = std::min<int64_t>(line.count, 64);
+  cover(line.count, band, [&](int64_t first) {
+    cover(rows.count, kLanes<T>, [&](int64_t top) {
+      cover(band, kLanes<T>, [&](int64_t left) {
+        transpose_square(source + top + (first + left) * line.source_step, line.source_step,
+                         target + top * rows.target_step + first + left, rows.target_step);
+      });
+    });
+  });
+}
+
 template <class T>
 void copy_plane(const T* source, T* target, CopyAxis rows, CopyAxis line) {
+  if (std::min(rows.count, line.count) >= kLanes<T>) {
+    if (rows.target_step == 1 && line.source_step == 1) std::swap(rows, line);
+    if (rows.source_step == 1 && line.target_step == 1 && line.source_step != 0)
+      return transpose_plane(source, target, rows, line);
+  }
   constexpr int64_t kSide = 32;
   constexpr int64_t kShortLine = 4;  // Too short to be worth a loop of its own.
-  if (line.count <= kShortLine && rows.count > kShortLine) std::swap(rows, line);
+  if (line.count <= kShortLine && line.count < kLanes<T> && rows.count > kShortLine) std::swap(rows, line);
+  // Works in squares, so that each cache line is used fully on both sides.
   const int64_t width = std::abs(line.source_step) > 1 || line.target_step > 1
                             ? kSide * kSide / std::min(kSide, rows.count)
                             : line.count;
   for (int64_t top = 0; top < rows.count; top += kSide) {
     for (int64_t left = 0; left < line.count; left += width) {
-      copy_square(source + top * rows.source_step + left * line.source_step,
-                  target + top * rows.target_step + left * line.target_step,
-                  {std::min(kSide, rows.count - top), rows.source_step, rows.target_step},
-                  {std::min(width, line.count - left), line.source_step, line.target_step});
+      const CopyAxis part{std::min(width, line.count - left), line.source_step, line.target_step};
+      for (int64_t row = top; row < std::min(top + kSide, rows.count); ++row) {
+        copy_line(source + row * rows.source_step + left * line.source_step,
+                  target + row * rows.target_step + left * line.target_step, part);
+      }
     }
   }
 }
@@ -137,6 +208,19 @@ void strided_copy(const std::byte* source, std::byte* target, size_t element_siz
     case 4: return copy_as<uint32_t>(source, target, axes);
     default: return copy_as<uint64_t>(source, target, axes);
   }
+}
+
+void gather_lines(const std::byte* source, std::span<const int64_t> lines, size_t line_size,
+                  std::byte* target) {
+  const auto gather = [&](auto size) {
+    for (const int64_t line : lines) {
+      copy_bytes(source + line * size, target, static_cast<int64_t>(size));
+      target += size;
+    }
+  };
+  // Single elements are common, and with a size that is known here each is one instruction.
+  if (line_size == 1) return gather(std::integral_constant<size_t, 1>());
+  line_size == 4 ? gather(std::integral_constant<size_t, 4>()) : gather(line_size);
 }
 
 }  // namespace tosakit

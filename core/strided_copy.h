@@ -17,4 +17,8 @@ struct CopyAxis {
 // `axes` as it merges them.
 void strided_copy(const std::byte* source, std::byte* target, size_t element_size, std::span<CopyAxis> axes);
 
+// Copies the numbered lines of `source` one after the other. `line_size` is in bytes.
+void gather_lines(const std::byte* source, std::span<const int64_t> lines, size_t line_size,
+                  std::byte* target);
+
 }  // namespace tosakit

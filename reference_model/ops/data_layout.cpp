@@ -49,7 +49,7 @@ class CopyingNode : public GraphNode {
   [[nodiscard]] std::vector<Copy> copies() const {
     switch (op()) {
       case Op::concat: return concat();
-      case Op::pad: return {{2, {{output().size(), 0, 1}}}, padded()};
+      case Op::pad: return pad();
       case Op::reverse: return {reverse()};
       case Op::slice: return {slice()};
       case Op::tile: return {tile()};
@@ -68,11 +68,29 @@ class CopyingNode : public GraphNode {
     return parts;
   }
 
-  [[nodiscard]] Copy padded() const {
-    Copy copy = box(0, input().shape());
-    for (int64_t axis = 0; axis < input().rank(); ++axis)
-      copy.target_offset += input(1).integer_at(2 * axis) * copy.axes[axis].target_step;
-    return copy;
+  // Each axis fills its two borders, within what the axes before it have left.
+  [[nodiscard]] std::vector<Copy> pad() const {
+    Copy inside = box(0, input().shape());
+    Copy rest{2, inside.axes};
+    for (size_t axis = 0; axis < rest.axes.size(); ++axis)
+      rest.axes[axis] = {output().shape()[axis], 0, rest.axes[axis].target_step};
+    std::vector<Copy> parts;
+    for (int64_t axis = 0; axis < input().rank(); ++axis) {
+      const auto [length, unused, step] = inside.axes[axis];
+      const int64_t before = input(1).integer_at(2 * axis);
+      for (const auto& [first, count] :
+           {std::pair(int64_t{0}, before), std::pair(before + length, input(1).integer_at(2 * axis + 1))}) {
+        if (count == 0) continue;
+        Copy& border = parts.emplace_back(rest);
+        border.axes[axis].count = count;
+        border.target_offset += first * step;
+      }
+      rest.axes[axis].count = length;
+      rest.target_offset += before * step;
+    }
+    inside.target_offset = rest.target_offset;
+    parts.push_back(std::move(inside));
+    return parts;
   }
 
   [[nodiscard]] Copy reverse() const {

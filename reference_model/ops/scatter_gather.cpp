@@ -1,5 +1,8 @@
+#include <array>
 #include <cstring>
+#include <utility>
 
+#include "core/strided_copy.h"
 #include "reference_model/ops/nodes.h"
 
 namespace tosakit {
@@ -27,25 +30,34 @@ class ScatterGatherNode : public GraphNode {
     std::vector<bool> written(scatters ? values.shape()[0] * rows : 0);
 
     const bool is_wide = indices.type() == DType::int64;
-    for (int64_t position = 0; position < indices.size(); ++position) {
+    std::array<int64_t, 256> gathered;  // NOLINT(*-member-init)
+    size_t waiting = 0;
+    std::byte* target = results.mutable_data();
+    const auto flush = [&] {
+      gather_lines(values.data(), std::span(gathered).first(waiting), row_bytes, target);
+      target += std::exchange(waiting, 0) * row_bytes;
+    };
+    for (int64_t position = 0, first_row = 0, batch_end = width; position < indices.size(); ++position) {
+      if (position == batch_end) first_row += rows, batch_end += width;
       const int64_t index = is_wide ? indices.data<int64_t>()[position] : indices.data<int32_t>()[position];
       if (index < 0 || index > rows - run) {
         violate_at(
             Rule::index_out_of_range, indices, position,
             text("the index is {}{}, and K is {}", index, run > 1 ? text(" for {} rows", run) : "", rows));
       }
-      const int64_t row = position / width * rows + index;
-      if (!scatters) {
-        std::memcpy(results.mutable_data() + position * run * row_bytes, values.data() + row * row_bytes,
-                    run * row_bytes);
-        continue;
+      const int64_t row = first_row + index;
+      for (int64_t next = row; !scatters && next < row + run; ++next) {
+        gathered[waiting++] = next;
+        if (waiting == gathered.size()) flush();
       }
+      if (!scatters) continue;
       if (written[row])
         violate_at(Rule::scatter_repeated_index, indices, position, text("the index is {} again", index));
       written[row] = true;
       std::memcpy(results.mutable_data() + row * row_bytes, input(2).data() + position * row_bytes,
                   row_bytes);
     }
+    flush();
   }
 };
 
