@@ -9,6 +9,12 @@
 
 #include "core/verdict.h"
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size)
+#endif
+
 namespace tosakit {
 
 void Buffer::expect_room(size_t size) {
@@ -33,6 +39,9 @@ Buffer Buffer::allocate(size_t size) {
               MADV_HUGEPAGE);
   }
   const size_t skip = -reinterpret_cast<uintptr_t>(block) % kAlignment;
+  // So that AddressSanitizer sees an overrun into the slack.
+  ASAN_POISON_MEMORY_REGION(block, skip);
+  ASAN_POISON_MEMORY_REGION(static_cast<std::byte*>(block) + skip + size, kAlignment - skip);
   return {{static_cast<std::byte*>(block) + skip, [block](std::byte*) { std::free(block); }}, size};
 }
 
