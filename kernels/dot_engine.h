@@ -19,13 +19,17 @@ struct LaneLayout {
   DType sum;      // int32, fp32 or fp64.
   size_t group;   // Operands in one lane.
   size_t padded_channels;
+  int padding_byte;  // Of a converted zero point.
   // Empty where the tensor's own elements serve.
   std::optional<ElementKernel> convert_input;
   std::optional<ElementKernel> convert_weight;
 
   [[nodiscard]] size_t lane_size() const { return element_size(sum); }
-  // Bytes for `count` lanes, and for the vector that a kernel may touch past them.
-  [[nodiscard]] size_t with_overhang(size_t count) const { return (count + kernels.lanes) * lane_size(); }
+  // Bytes for `count` lanes, and for the vectors that a kernel may touch past them.
+  [[nodiscard]] size_t with_overhang(size_t count) const { return (count + 2 * kernels.lanes) * lane_size(); }
+  // Turns a tensor's elements into operands.
+  void stage_inputs(const std::byte* source, std::byte* target, size_t count) const;
+  void stage_weights(const std::byte* source, std::byte* target, size_t count) const;
 };
 
 // Computes a problem's sums, before any rounding or bias, from weights that it has packed.
@@ -55,5 +59,9 @@ std::unique_ptr<DotEngine> make_transposed_engine(const DotProblem& problem, con
                                                   const Tensor& weight, ThreadPool& pool);
 std::unique_ptr<DotEngine> make_depthwise_engine(const DotProblem& problem, const LaneLayout& layout,
                                                  const Tensor& weight);
+std::unique_ptr<DotEngine> make_unpacked_engine(const DotProblem& problem, const LaneLayout& layout,
+                                                const Tensor& weight);
+
+Buffer zeroed(size_t size);
 
 }  // namespace tosakit

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "kernels/target.h"
 
@@ -9,7 +10,7 @@
 // the specification's order at any vector width.
 namespace tosakit {
 
-// What one lane multiplies and adds in a step. Sizes and steps below count these lane-sized units.
+// What one lane multiplies and adds in a step. Depths and weights count these lane-sized units.
 enum class LaneFormat : uint8_t {
   int8_quads,   // Four unsigned inputs by four signed weights, into int32. Needs VNNI.
   int16_pairs,  // Two by two, into int32.
@@ -18,25 +19,31 @@ enum class LaneFormat : uint8_t {
   fp64,
 };
 
-// Both kernels write whole vectors, so `sums` needs room for one more.
+// A row's inputs are read where they lie: in runs, each at the row's offset plus the run's, in bytes.
+// Both kernels write whole vectors, so `sums` needs room for two more.
 struct GemmTile {
-  const void* inputs;   // [rows][depth]
-  const void* weights;  // [channels / lanes][depth][lanes], with the last channels padded.
+  const std::byte* inputs;
+  std::span<const ptrdiff_t> rows;
+  std::span<const ptrdiff_t> runs;
+  size_t run_depth;
+  const void* weights;  // A vector for each step of each run, and for each vector of channels.
+  size_t depth_step;    // From one step's weights to the next.
+  size_t vector_step;   // From one vector of channels to the next.
   const void* initial;  // [channels], padded.
   void* sums;           // [rows][channels]
-  size_t rows;
-  size_t depth;
   size_t channels;
+  size_t sum_step = channels;  // From one row to the next.
 };
 
+// Inputs and weights have one operand for each channel. A lane of pairs takes its channel from two taps, so
+// there are an even number of taps, and channels are padded to two vectors.
 struct DepthwiseRow {
-  const void* const* taps;  // For each tap, the first pixel's channels. Readable for a vector past the last.
-  const void* weights;      // [taps][channels], with the channels padded.
-  const void* initial;      // [channels], padded.
-  void* sums;               // [pixels][channels]
-  size_t tap_count;
+  std::span<const std::byte* const> taps;  // For each, the first pixel's channels, padded.
+  const void* weights;                     // [taps][channels], with the channels padded.
+  const void* initial;                     // [channels], padded.
+  void* sums;                              // [pixels][channels]
   size_t pixels;
-  size_t pixel_step;
+  size_t pixel_step;  // In operands.
   size_t channels;
 };
 

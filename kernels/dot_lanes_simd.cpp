@@ -52,7 +52,14 @@ struct Halves : Format<float> {
 
 struct Pairs : Format<int32_t> {
   static HWY_INLINE V step(V sum, V input, V weight) {
-#if HWY_ARCH_X86
+#if HWY_TARGET == HWY_AVX2
+    // Left to itself, GCC multiplies ahead of the additions and runs out of registers.
+    V products;
+    asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+                 : "+x"(sum.raw), "=&x"(products.raw)
+                 : "x"(input.raw), "x"(weight.raw));
+    return sum;
+#elif HWY_ARCH_X86
     const hn::Repartition<int16_t, D> halves;
     V unused = sum;
     return hn::ReorderWidenMulAccumulate(D(), hn::BitCast(halves, input), hn::BitCast(halves, weight), sum,
@@ -85,42 +92,51 @@ struct VnniQuads : Format<int32_t> {
 constexpr size_t kMaxVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 constexpr size_t block_rows(size_t vectors) { return vectors == kMaxVectors ? 6 : 8; }
 
+// Takes the rows from `row` on, as long as there is a whole block of them. Gives the first that is left.
 template <class F, size_t kRows, size_t kVectors>
-HWY_NOINLINE void gemm_block(const GemmTile& tile, size_t row, size_t channel) {
+HWY_NOINLINE size_t gemm_blocks(const GemmTile& given, size_t row, size_t channel) {
   using T = typename F::T;
   const typename F::D d;
-  const size_t depth = tile.depth;
-  const size_t channels = tile.channels;
-  const T* inputs = static_cast<const T*>(tile.inputs) + row * depth;
-  const T* weights = static_cast<const T*>(tile.weights) + channel * depth;
-
-  typename F::V sums[kRows][kVectors];
-#pragma GCC unroll 32
-  for (size_t i = 0; i < kRows * kVectors; ++i) {
-    sums[i / kVectors][i % kVectors] =
-        hn::LoadU(d, static_cast<const T*>(tile.initial) + channel + i % kVectors * F::kLanes);
-  }
-  size_t k = 0;
-  do {
-    typename F::V weight[kVectors];
-#pragma GCC unroll 4
-    for (size_t v = 0; v < kVectors; ++v) weight[v] = hn::Load(d, weights + (v * depth + k) * F::kLanes);
+  const GemmTile tile = given;  // Which the stores cannot change.
+  const T* initial = static_cast<const T*>(tile.initial) + channel;
+  const T* panel = static_cast<const T*>(tile.weights) + channel / F::kLanes * tile.vector_step;
+  T* output = static_cast<T*>(tile.sums) + row * tile.sum_step + channel;
+  for (; row + kRows <= tile.rows.size(); row += kRows) {
+    typename F::V sums[kRows][kVectors];
+    const std::byte* inputs[kRows];
 #pragma GCC unroll 8
     for (size_t r = 0; r < kRows; ++r) {
-      T unit;
-      hwy::CopyBytes<sizeof(T)>(inputs + r * depth + k, &unit);
-      const auto input = hn::Set(d, unit);
+      inputs[r] = tile.inputs + tile.rows[row + r];
 #pragma GCC unroll 4
-      for (size_t v = 0; v < kVectors; ++v) sums[r][v] = F::step(sums[r][v], input, weight[v]);
+      for (size_t v = 0; v < kVectors; ++v) sums[r][v] = hn::LoadU(d, initial + v * F::kLanes);
     }
-  } while (++k < depth);
-
-  T* output = static_cast<T*>(tile.sums) + row * channels + channel;
-#pragma GCC unroll 32
-  for (size_t i = 0; i < kRows * kVectors; ++i) {
-    hn::StoreU(sums[i / kVectors][i % kVectors], d,
-               output + i / kVectors * channels + i % kVectors * F::kLanes);
+    const T* weights = panel;
+    const ptrdiff_t* run = tile.runs.data();
+    do {
+      ptrdiff_t at = *run;
+      const ptrdiff_t end = at + static_cast<ptrdiff_t>(tile.run_depth * sizeof(T));
+      do {
+        typename F::V weight[kVectors];
+#pragma GCC unroll 4
+        for (size_t v = 0; v < kVectors; ++v) weight[v] = hn::LoadU(d, weights + v * tile.vector_step);
+        weights += tile.depth_step;
+#pragma GCC unroll 8
+        for (size_t r = 0; r < kRows; ++r) {
+          T unit;
+          hwy::CopyBytes<sizeof(T)>(inputs[r] + at, &unit);
+          const auto input = hn::Set(d, unit);
+#pragma GCC unroll 4
+          for (size_t v = 0; v < kVectors; ++v) sums[r][v] = F::step(sums[r][v], input, weight[v]);
+        }
+      } while ((at += sizeof(T)) != end);
+    } while (++run != tile.runs.data() + tile.runs.size());
+#pragma GCC unroll 8
+    for (size_t r = 0; r < kRows; ++r, output += tile.sum_step) {
+#pragma GCC unroll 4
+      for (size_t v = 0; v < kVectors; ++v) hn::StoreU(sums[r][v], d, output + v * F::kLanes);
+    }
   }
+  return row;
 }
 
 template <class F, size_t kVectors = kMaxVectors>
@@ -129,10 +145,10 @@ void gemm_panel(const GemmTile& tile, size_t channel, size_t vectors) {
     if (vectors < kVectors) return gemm_panel<F, kVectors - 1>(tile, channel, vectors);
   }
   constexpr size_t kRows = block_rows(kVectors);
-  size_t row = 0;
-  for (; row + kRows <= tile.rows; row += kRows) gemm_block<F, kRows, kVectors>(tile, row, channel);
-  for (; row + 2 <= tile.rows; row += 2) gemm_block<F, 2, kVectors>(tile, row, channel);
-  if (row < tile.rows) gemm_block<F, 1, kVectors>(tile, row, channel);
+  const size_t rows = tile.rows.size();
+  size_t row = rows >= kRows ? gemm_blocks<F, kRows, kVectors>(tile, 0, channel) : 0;
+  if (row + 2 <= rows) row = gemm_blocks<F, 2, kVectors>(tile, row, channel);
+  if (row < rows) gemm_blocks<F, 1, kVectors>(tile, row, channel);
 }
 
 // The last vector of a row spills into the rows below. Both kernels therefore go down the rows and
@@ -146,43 +162,9 @@ void gemm(const GemmTile& tile) {
   }
 }
 
-template <class F, size_t kPixels>
-HWY_NOINLINE void depthwise_block(const DepthwiseRow row, size_t pixel) {
-  using T = typename F::T;
-  const typename F::D d;
-  const size_t padded = hwy::RoundUpTo(row.channels, F::kLanes);
-  for (size_t channel = padded; channel > 0;) {
-    channel -= F::kLanes;
-    typename F::V sums[kPixels];
-#pragma GCC unroll 8
-    for (size_t p = 0; p < kPixels; ++p) sums[p] = hn::LoadU(d, static_cast<const T*>(row.initial) + channel);
-    size_t tap = 0;
-    do {
-      const auto weight = hn::Load(d, static_cast<const T*>(row.weights) + tap * padded + channel);
-      const T* inputs = static_cast<const T*>(row.taps[tap]) + pixel * row.pixel_step + channel;
-#pragma GCC unroll 8
-      for (size_t p = 0; p < kPixels; ++p)
-        sums[p] = F::step(sums[p], hn::LoadU(d, inputs + p * row.pixel_step), weight);
-    } while (++tap < row.tap_count);
-#pragma GCC unroll 8
-    for (size_t p = 0; p < kPixels; ++p)
-      hn::StoreU(sums[p], d, static_cast<T*>(row.sums) + (pixel + p) * row.channels + channel);
-  }
-}
-
-template <class F>
-void depthwise(const DepthwiseRow& row) {
-  size_t pixel = 0;
-  // Feature maps are mostly 7 or 8 times a power of two wide.
-  for (; row.pixels % 7 == 0 && pixel < row.pixels; pixel += 7) depthwise_block<F, 7>(row, pixel);
-  for (; pixel + 8 <= row.pixels; pixel += 8) depthwise_block<F, 8>(row, pixel);
-  for (; pixel + 3 <= row.pixels; pixel += 3) depthwise_block<F, 3>(row, pixel);
-  for (; pixel < row.pixels; ++pixel) depthwise_block<F, 1>(row, pixel);
-}
-
 // A vector whose 16-byte blocks come from addresses `step` apart.
 template <class D>
-HWY_INLINE hn::Vec<D> load_blocks(D d, const uint32_t* first, size_t step) {
+HWY_INLINE hn::Vec<D> load_blocks(D d, const hn::TFromD<D>* first, size_t step) {
   if constexpr (hn::MaxLanes(D()) == 4) {
     return hn::LoadU(d, first);
   } else {
@@ -190,6 +172,113 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const uint32_t* first, size_t step) {
     return hn::Combine(d, load_blocks(half, first + hn::MaxLanes(half) / 4 * step, step),
                        load_blocks(half, first, step));
   }
+}
+
+template <class D>
+HWY_INLINE void store_blocks(hn::Vec<D> value, D d, hn::TFromD<D>* first, size_t step) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    hn::StoreU(value, d, first);
+  } else {
+    const hn::Half<D> half;
+    store_blocks(hn::LowerHalf(half, value), half, first, step);
+    store_blocks(hn::UpperHalf(half, value), half, first + hn::MaxLanes(half) / 4 * step, step);
+  }
+}
+
+// The sums of one pixel's vector of operands, which grow by one tap in a step.
+template <class F, class T = typename F::T>
+struct ChannelSums {
+  using Operand = T;
+  using Operands = typename F::V;
+  static constexpr size_t kChannels = F::kLanes;
+  static constexpr size_t kTaps = 1;
+
+  static HWY_INLINE Operands load(const T* first, const T*) { return hn::LoadU(typename F::D(), first); }
+  HWY_INLINE void start(const T* initial) { sums = hn::LoadU(typename F::D(), initial); }
+  HWY_INLINE void add(Operands inputs, Operands weights) { sums = F::step(sums, inputs, weights); }
+  HWY_INLINE void store(T* target) const { hn::StoreU(sums, typename F::D(), target); }
+
+  typename F::V sums;
+};
+
+// By two taps in a step. Of each eight channels, interleaving leaves four in one vector and four in another.
+template <class F>
+struct ChannelSums<F, int32_t> {
+  using Operand = int16_t;
+  struct Operands {
+    typename F::V low;
+    typename F::V high;
+  };
+  static constexpr size_t kChannels = 2 * F::kLanes;
+  static constexpr size_t kTaps = 2;
+  static constexpr typename F::D d{};
+
+  static HWY_INLINE Operands load(const int16_t* first, const int16_t* second) {
+    const hn::Repartition<int16_t, typename F::D> halves;
+    const auto a = hn::LoadU(halves, first);
+    const auto b = hn::LoadU(halves, second);
+    return {hn::BitCast(d, hn::InterleaveLower(halves, a, b)),
+            hn::BitCast(d, hn::InterleaveUpper(halves, a, b))};
+  }
+  HWY_INLINE void start(const int32_t* initial) {
+    low = load_blocks(d, initial, 8);
+    high = load_blocks(d, initial + 4, 8);
+  }
+  HWY_INLINE void add(const Operands& inputs, const Operands& weights) {
+    low = F::step(low, inputs.low, weights.low);
+    high = F::step(high, inputs.high, weights.high);
+  }
+  HWY_INLINE void store(int32_t* target) const {
+    store_blocks(low, d, target, 8);
+    store_blocks(high, d, target + 4, 8);
+  }
+
+  typename F::V low;
+  typename F::V high;
+};
+
+// Takes the pixels from `pixel` on, as long as there is a whole block of them. Gives the first that is left.
+template <class F, size_t kPixels>
+HWY_NOINLINE size_t depthwise_blocks(const DepthwiseRow& given, size_t pixel) {
+  using T = typename F::T;
+  using Sums = ChannelSums<F>;
+  using Operand = typename Sums::Operand;
+  const DepthwiseRow row = given;
+  const size_t padded = hwy::RoundUpTo(row.channels, Sums::kChannels);
+  for (; pixel + kPixels <= row.pixels; pixel += kPixels) {
+    for (size_t channel = padded; channel > 0;) {
+      channel -= Sums::kChannels;
+      Sums sums[kPixels];
+      sums[0].start(static_cast<const T*>(row.initial) + channel);
+#pragma GCC unroll 8
+      for (size_t p = 1; p < kPixels; ++p) sums[p] = sums[0];
+      const Operand* weights = static_cast<const Operand*>(row.weights) + channel;
+      const std::byte* const* tap = row.taps.data();
+      do {
+        const auto weight = Sums::load(weights, weights + padded * (Sums::kTaps - 1));
+        const auto* first = reinterpret_cast<const Operand*>(tap[0]);
+        const auto* last = reinterpret_cast<const Operand*>(tap[Sums::kTaps - 1]);
+#pragma GCC unroll 8
+        for (size_t p = 0; p < kPixels; ++p) {
+          const size_t at = (pixel + p) * row.pixel_step + channel;
+          sums[p].add(Sums::load(first + at, last + at), weight);
+        }
+        weights += padded * Sums::kTaps;
+      } while ((tap += Sums::kTaps) != row.taps.data() + row.taps.size());
+#pragma GCC unroll 8
+      for (size_t p = 0; p < kPixels; ++p)
+        sums[p].store(static_cast<T*>(row.sums) + (pixel + p) * row.channels + channel);
+    }
+  }
+  return pixel;
+}
+
+template <class F>
+void depthwise(const DepthwiseRow& row) {
+  constexpr size_t kMost = 8 / ChannelSums<F>::kTaps;
+  size_t pixel = row.pixels >= kMost ? depthwise_blocks<F, kMost>(row, 0) : 0;
+  if (pixel + 3 <= row.pixels) pixel = depthwise_blocks<F, 3>(row, pixel);
+  if (pixel < row.pixels) depthwise_blocks<F, 1>(row, pixel);
 }
 
 template <class T>

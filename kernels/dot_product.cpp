@@ -35,9 +35,9 @@ class LiteralSums {
           const int64_t x = width.source(at[3], kx);
           if (d >= 0 && y >= 0 && x >= 0) {
             const int64_t pixel = ((at[0] * depth.input + d) * height.input + y) * width.input + x;
-            acc = add_tap(*acc, &input_[pixel * problem_.input_channels], tap, at[4]);
+            acc = add_tap(*acc, &input_[pixel * problem_.input_channels], tap, at);
           } else if (problem_.multiply_padding) {
-            acc = add_tap(*acc, nullptr, tap, at[4]);
+            acc = add_tap(*acc, nullptr, tap, at);
           }
         }
       }
@@ -46,15 +46,17 @@ class LiteralSums {
   }
 
  private:
-  std::optional<double> add_tap(double acc, const double* pixel, int64_t tap, int64_t oc) const {
+  std::optional<double> add_tap(double acc, const double* pixel, int64_t tap, const Shape& at) const {
     const DotProblem& p = problem_;
+    const int64_t oc = at[4];
+    const double* weights = &weight_[p.weights_per_batch ? at[0] * terms_ * p.output_channels : 0];
     const int64_t count = p.depthwise ? 1 : p.input_channels;
     const int64_t first = p.depthwise ? oc / (p.output_channels / p.input_channels) : 0;
     for (int64_t ic = 0; ic < count; ++ic) {
       const int64_t term = tap * count + ic;
       const double value = pixel != nullptr ? pixel[first + ic] - p.input_zp : 0;
       const double weight =
-          weight_[p.channels_last ? term * p.output_channels + oc : oc * terms_ + term] - p.weight_zp;
+          weights[p.channels_last ? term * p.output_channels + oc : oc * terms_ + term] - p.weight_zp;
       acc = rounded(p.accumulator, acc + rounded(p.accumulator, value * weight));
       if (overflows(p.accumulator, acc)) return std::nullopt;
     }

@@ -9,7 +9,7 @@
 
 namespace tosakit {
 
-// Any of the convolutions, or one batch of a MATMUL. The input and output have their channels innermost.
+// Any of the convolutions, or a MATMUL. The input and output have their channels innermost.
 // Each output is the sum, over the kernel's taps and then the input channels, of input times weight; that
 // is rounded to the output's type, and then the bias is added.
 struct DotProblem {
@@ -17,8 +17,10 @@ struct DotProblem {
   std::array<WindowAxis, 3> axes{};  // Depth, height and width.
   int64_t input_channels = 1;
   int64_t output_channels = 1;
-  bool depthwise = false;         // Each output channel reads one input channel.
-  bool channels_last = false;     // The weights are [term][output channel], not [output channel][term].
+  bool depthwise = false;          // Each output channel reads one input channel.
+  bool channels_last = false;      // The weights are [term][output channel], not [output channel][term].
+  bool weights_per_batch = false;  // For a MATMUL.
+  bool reused = true;              // Whether a tuned kernel will run more than once.
   bool multiply_padding = false;  // Padding is a zero times the weight, where otherwise it is no term at all.
   DType input = DType::int8;
   DType accumulator = DType::int32;

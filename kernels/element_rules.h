@@ -45,6 +45,17 @@ struct AddFp16 {
   float operator()(Params, auto&, float a, float b) const { return static_cast<float>(Half::round(a + b)); }
 };
 
+// Divides a sum. `Narrow` is void, or the accumulator's type where that is narrower than the sum's.
+template <class Narrow>
+struct Average {
+  template <class T>
+  T operator()(Params params, auto&, T sum) const {
+    using Rounded = std::conditional_t<std::is_void_v<Narrow>, T, Narrow>;
+    return canonical(
+        static_cast<T>(round_to<Rounded>(sum / static_cast<T>(round_to<Rounded>(params.count)))));
+  }
+};
+
 struct Sub {
   template <std::integral T>
   T operator()(Params, auto& spec, T a, T b) const {
@@ -152,12 +163,25 @@ struct Extreme {
   }
 };
 
+// The limits are never NaN.
 struct Clamp {
   template <class T>
-  T operator()(Params params, auto& spec, T value) const {
-    const T raised = Extreme<true>{}(params, spec, value, static_cast<T>(params.min));
-    return Extreme<false>{}(params, spec, raised, static_cast<T>(params.max));
+  T operator()(Params params, auto&, T value) const {
+    const auto min = static_cast<T>(params.min);
+    const auto max = static_cast<T>(params.max);
+    const T raised = min > value ? min : value;
+    const T clamped = raised < max ? raised : max;
+    if constexpr (std::floating_point<T>) {
+      const T for_nan = params.ignore_nan ? (min < max ? min : max) : std::numeric_limits<T>::quiet_NaN();
+      return value == value ? clamped : for_nan;
+    } else {
+      return clamped;
+    }
   }
+};
+
+struct AddAndClamp {
+  auto operator()(Params params, auto& spec, auto a, auto b) const { return Clamp{}(params, spec, a + b); }
 };
 
 struct Abs {

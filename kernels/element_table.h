@@ -19,8 +19,11 @@ class ElementTable {
     switch (op) {
       case abs: return unary<Abs, int32_t, float, double>(in);
       case add: return binary<Add, int32_t, float, double>(in);
+      case add_and_clamp: return binary<AddAndClamp, float, double>(in);
       case add_fp16: return binary<AddFp16, float>(in);
       case arithmetic_right_shift: return binary<ArithmeticRightShift, int8_t, int16_t, int32_t>(in);
+      case average: return unary<Average<void>, float, double>(in);
+      case average_fp16: return unary<Average<Half>, float>(in);
       case bitwise_and: return binary<Plain<std::bit_and<>>, int8_t, int16_t, int32_t>(in);
       case bitwise_not: return unary<Plain<std::bit_not<>>, int8_t, int16_t, int32_t>(in);
       case bitwise_or: return binary<Plain<std::bit_or<>>, int8_t, int16_t, int32_t>(in);

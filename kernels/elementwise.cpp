@@ -2,6 +2,7 @@
 
 #include "core/verdict.h"
 #include "kernels/element_table.h"
+#include "kernels/transcendental.h"
 
 namespace tosakit {
 namespace {
@@ -41,7 +42,9 @@ ElementKernel::ElementKernel(ElementOp op, DType input, DType output, Target tar
                    : ElementTable<LiteralDriver>::find(op, input, output)) {
   if (literal_ == nullptr)
     fail("no kernel number {} from {} to {}", static_cast<int>(op), name_of(input), name_of(output));
-  if (target != Target::literal) tuned_ = find_tuned_element_kernel(target, op, input, output);
+  if (target == Target::literal) return;
+  tuned_ = find_tuned_transcendental(target, op, input);
+  if (tuned_.rows == nullptr) tuned_ = find_tuned_element_kernel(target, op, input, output);
 }
 
 std::optional<Violation> ElementKernel::run_literal(const ElementInputs& inputs, void* output,

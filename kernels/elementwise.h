@@ -12,8 +12,11 @@ namespace tosakit {
 enum class ElementOp : uint8_t {
   abs,
   add,
+  add_and_clamp,
   add_fp16,  // On fp32 values, rounding as an fp16 accumulator does.
   arithmetic_right_shift,
+  average,
+  average_fp16,  // On fp32 values, rounding the count and the result to fp16.
   bitwise_and,
   bitwise_not,
   bitwise_or,
@@ -58,6 +61,7 @@ struct ElementParams {
   int shift = 0;
   int32_t input_zp = 0;
   int32_t output_zp = 0;
+  double count = 1;
   double min = 0;
   double max = 0;
   const void* table = nullptr;

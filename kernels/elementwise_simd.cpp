@@ -11,6 +11,8 @@ HWY_BEFORE_NAMESPACE();
 namespace tosakit::HWY_NAMESPACE {
 namespace {
 
+namespace hn = hwy::HWY_NAMESPACE;
+
 // Only remembers that something failed, so that no element leaves the loop.
 struct AnyViolation {
   void require(bool holds, Rule) { failed |= holds ? 0 : 1; }
@@ -64,8 +66,38 @@ template <class Apply, class T>
   return spec.failed == 0;
 }
 
+// The compiler cannot see that one word holds both of the entries that an int16 reads.
+bool table_rows(const ElementParams& params, const ElementInputs& in, void* output, size_t count) {
+  const hn::ScalableTag<int32_t> d;
+  const auto* values = static_cast<const int16_t*>(in[0]);
+  const auto* middle = reinterpret_cast<const int32_t*>(static_cast<const int16_t*>(params.table) + 256);
+  auto* results = static_cast<int32_t*>(output);
+  auto lost_bits = hn::Zero(d);
+  const auto low_half = [](hn::Vec<decltype(d)> word)
+                            HWY_ATTR { return hn::ShiftRight<16>(hn::ShiftLeft<16>(word)); };
+  size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    const auto value = hn::PromoteTo(d, hn::LoadU(hn::Rebind<int16_t, decltype(d)>(), values + i));
+    const auto entries = hn::GatherOffset(d, middle, hn::ShiftLeft<1>(hn::ShiftRight<7>(value)));
+    const auto slope = hn::ShiftRight<16>(entries) - low_half(entries);
+    lost_bits = hn::Or(lost_bits, hn::Xor(slope, low_half(slope)));
+    hn::StoreU(hn::ShiftLeft<7>(low_half(entries)) + slope * hn::And(value, hn::Set(d, 127)), d, results + i);
+  }
+  return apply_to_rows<rules::Table>(params, results + i, count - i, values + i) &&
+         hn::AllTrue(d, lost_bits == hn::Zero(d));
+}
+
 template <class T, class... Types>
 constexpr bool kIsAnyOf = (std::is_same_v<T, Types> || ...);
+
+// Those that transcendental_simd.cpp serves need not be compiled here.
+template <class Apply, class T>
+constexpr bool kHasShortcut =
+    kIsAnyOf<Apply, rules::Transcendental<math::cos>, rules::Transcendental<math::erf>,
+             rules::Transcendental<math::sin>> ||
+    (std::is_same_v<T, float> &&
+     kIsAnyOf<Apply, rules::Pow, rules::Transcendental<math::exp>, rules::Transcendental<math::log>,
+              rules::Transcendental<math::sigmoid>, rules::Transcendental<math::tanh>>);
 
 struct TunedDriver {
   using Kernel = ElementKernel::Tuned;
@@ -73,7 +105,12 @@ struct TunedDriver {
   template <class Apply, class First, class... Others>
   static Kernel make() {
     using namespace rules;
-    Kernel kernel{rows<Apply, First, Others...>, nullptr};
+    Kernel kernel{};
+    if constexpr (std::is_same_v<Apply, Table> && std::is_same_v<First, int16_t>) {
+      kernel.rows = table_rows;
+    } else if constexpr (!kHasShortcut<Apply, First>) {
+      kernel.rows = rows<Apply, First, Others...>;
+    }
     if constexpr (kIsAnyOf<Apply, Add, AddFp16, Mul, Extreme<true>, Extreme<false>, Plain<std::bit_and<>>,
                            Plain<std::bit_or<>>>) {
       kernel.fold = fold<Apply, First>;

@@ -8,7 +8,7 @@
 
 // Transcendental functions in double precision, within 3 units in the last place. They use only IEEE 754's
 // basic operations, so unlike the host's libm they give the same bits everywhere. All but sin and cos are
-// free of branches, so that loops over them vectorise.
+// free of branches, so that loops over them vectorise. transcendental_simd.cpp has shortcuts to some.
 namespace tosakit::math {
 
 inline constexpr double kPi = 3.141592653589793;
@@ -70,7 +70,7 @@ inline constexpr auto kSinTerms = inverse_factorials<8>(3, 2);
 inline constexpr auto kCosTerms = inverse_factorials<8>(2, 2);
 
 constexpr double power_of_two(int64_t exponent) {
-  return std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023) << 52);
+  return std::bit_cast<double>((static_cast<uint64_t>(exponent) + 1023) << 52);
 }
 
 // e^x is (1 + fraction) * 2^exponent.
@@ -85,13 +85,22 @@ constexpr Exponential split_exp(Pair x) {
   const double whole = shifted - kRounder;
   const double rest = (x.high - whole * kLn2High) + (x.low - whole * kLn2Low);
   return {rest + rest * rest * polynomial(kExpTerms, rest),
-          static_cast<int16_t>(std::bit_cast<uint64_t>(shifted))};
+          static_cast<int64_t>(std::bit_cast<uint64_t>(shifted) - std::bit_cast<uint64_t>(kRounder))};
 }
 
 constexpr double exp(Pair x) {
   const Exponential e = split_exp({clamp(x.high, -746, 710), clamp(x.low, -1e-9, 1e-9)});
-  const int64_t half = e.exponent >> 1;  // In two steps, to reach subnormals and infinity.
-  return (1 + e.fraction) * power_of_two(half) * power_of_two(e.exponent - half);
+  // In two steps, to reach subnormals and infinity. Vectors lack a signed shift, and only low bits matter.
+  const uint64_t half = static_cast<uint64_t>(e.exponent) >> 1;
+  return (1 + e.fraction) * power_of_two(static_cast<int64_t>(half)) *
+         power_of_two(static_cast<int64_t>(e.exponent - half));
+}
+
+// e^x - 1, for x within 40 of 0.
+constexpr double expm1(double x) {
+  const Exponential e = split_exp({x, 0});
+  const double scale = power_of_two(e.exponent);
+  return scale * e.fraction + (scale - 1);
 }
 
 inline constexpr auto kAtanhTerms = [] {
@@ -104,9 +113,11 @@ inline constexpr auto kAtanhTerms = [] {
 constexpr Pair log(double x) {
   const bool is_tiny = x < 0x1p-1000;
   const auto bits = std::bit_cast<uint64_t>(is_tiny ? x * 0x1p100 : x);
-  const int64_t exponent = static_cast<int64_t>(bits - std::bit_cast<uint64_t>(0.7071067811865476)) >> 52;
-  const double f = std::bit_cast<double>(bits - (static_cast<uint64_t>(exponent) << 52)) - 1;
-  const double k = static_cast<int32_t>(exponent) - (is_tiny ? 100.0 : 0.0);
+  const uint64_t biased =
+      (bits + (std::bit_cast<uint64_t>(1.0) - std::bit_cast<uint64_t>(0.7071067811865476))) >> 52;
+  const double f = std::bit_cast<double>(bits - ((biased - 1023) << 52)) - 1;
+  const double k =
+      std::bit_cast<double>(biased | std::bit_cast<uint64_t>(0x1p52)) - (0x1p52 + (is_tiny ? 1123 : 1023));
 
   const double s = f / (2 + f);
   const Pair product = exact_product(s, f);
@@ -215,14 +226,10 @@ constexpr double pow(double x, double y) {
 }
 
 // e^x - 1, accurate near 0.
-constexpr double expm1(double x) {
-  const detail::Exponential e = detail::split_exp({detail::clamp(x, -40, 40), 0});
-  const double scale = detail::power_of_two(e.exponent);
-  return x > 40 ? exp(x) : scale * e.fraction + (scale - 1);
-}
+constexpr double expm1(double x) { return x > 40 ? exp(x) : detail::expm1(detail::clamp(x, -40, 40)); }
 
 constexpr double tanh(double x) {
-  const double e = expm1(detail::clamp(2 * __builtin_fabs(x), 0, 40));
+  const double e = detail::expm1(detail::clamp(2 * __builtin_fabs(x), 0, 40));
   return __builtin_copysign(e / (e + 2), x);
 }
 

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/shape.h"
 #include "kernels/math.h"
 
 namespace tosakit {
 namespace {
-
-constexpr size_t kMaxLanes = 16;
 
 double scale_inexactly(const RescaleParams& params, int64_t value, Scale scale) {
   const double unit = math::detail::power_of_two(-scale.shift);
@@ -47,42 +46,49 @@ std::optional<Violation> rescale_literally(const RescaleParams& params, const In
 }
 
 ShiftForm form_of(const RescaleParams& params) {
-  const int least = std::ranges::min(params.scales, {}, &Scale::shift).shift;
-  if (least < 32) return ShiftForm::any;
-  const bool sign_matters = params.rounding == Rounding::twice && params.clip.min < params.output_zp;
-  return least == 32 || sign_matters ? ShiftForm::right_only : ShiftForm::plain;
-}
-
-VectorScales lay_out(const std::vector<Scale>& scales, ShiftForm form) {
-  const auto repeated = [&](bool needed, auto value_of) {
-    std::vector<int32_t> values(needed ? scales.size() + kMaxLanes : 0);
-    if (!needed) return values;
-    std::ranges::transform(scales, values.begin(), value_of);
-    for (size_t i = scales.size(); i < values.size(); ++i) values[i] = values[i - scales.size()];
-    return values;
+  if (params.rounding >= Rounding::inexact_fp32) return ShiftForm::inexact;
+  const auto shifts_left = [&](Scale scale) {
+    return scale.multiplier == 1 << 30 && scale.shift <= 30 && scale.shift > bit_width(params.input) + 1;
   };
-  return {repeated(true, [](Scale scale) { return scale.multiplier; }),
-          repeated(form == ShiftForm::any, [](Scale scale) { return std::max(32 - scale.shift, 0); }),
-          repeated(true, [](Scale scale) { return std::max(scale.shift - 32, 0); }),
-          repeated(form == ShiftForm::plain, [](Scale scale) { return 1 << (scale.shift - 33); })};
+  if (std::ranges::all_of(params.scales, shifts_left)) return ShiftForm::left_only;
+  const int least = std::ranges::min(params.scales, {}, &Scale::shift).shift;
+  if (least < 32 || !params.scale32) return ShiftForm::any;
+  const bool sign_matters = params.rounding == Rounding::twice && params.clip.min < params.output_zp;
+  return least == 32 || sign_matters || params.input != DType::int32 ? ShiftForm::right_only
+                                                                     : ShiftForm::plain;
 }
 
 }  // namespace
 
+VectorScales::VectorScales(const std::vector<Scale>& scales, ShiftForm form)
+    : length_(round_up<size_t>(scales.size() + kLongestStep, 16)),
+      values_(Buffer::allocate(kColumns * length_ * sizeof(int32_t))) {
+  const auto fill = [&](Column column, auto value_of) {
+    int32_t* values = values_.data<int32_t>() + column * length_;
+    std::ranges::transform(scales, values, value_of);
+    for (size_t filled = scales.size(); filled < length_; filled *= 2)
+      std::copy_n(values, std::min(filled, length_ - filled), values + filled);
+  };
+  const int whole = form == ShiftForm::plain ? 33 : 32;
+  fill(multiplier, [](Scale scale) { return scale.multiplier; });
+  std::copy_n((*this)[multiplier] + 1, length_ - 1, values_.data<int32_t>() + next_multiplier * length_);
+  fill(right_shift, [=](Scale scale) { return std::max(scale.shift - whole, 0); });
+  if (form != ShiftForm::plain) fill(left_shift, [](Scale scale) { return std::max(32 - scale.shift, 0); });
+}
+
 RescaleKernel::RescaleKernel(RescaleParams params, Target target) : params_(std::move(params)) {
-  if (target == Target::literal || params_.input == DType::int48 ||
-      params_.rounding >= Rounding::inexact_fp32)
-    return;
+  if (target == Target::literal || params_.rounding > Rounding::inexact_fp64) return;
   const ShiftForm form = form_of(params_);
-  vector_scales_ = lay_out(params_.scales, form);
-  tuned_ = find_tuned_rescale(target, params_, form);
+  vector_scales_ = {params_.scales, form};
+  tuned_ = find_tuned_rescales(target, params_, form);
 }
 
 std::optional<Violation> RescaleKernel::run(const void* input, void* output, size_t offset,
                                             size_t count) const {
-  if (tuned_ != nullptr &&
-      tuned_(params_, vector_scales_, input, output, offset % params_.scales.size(), count)) {
-    return std::nullopt;
+  for (const Tuned tuned : tuned_) {
+    if (tuned != nullptr &&
+        tuned(params_, vector_scales_, input, output, offset % params_.scales.size(), count))
+      return std::nullopt;
   }
   return visit_storage(params_.input, [&]<class In>(In) {
     return visit_storage(params_.output, [&]<class Out>(Out) -> std::optional<Violation> {

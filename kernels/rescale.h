@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/buffer.h"
 #include "core/scaling.h"
 #include "kernels/elementwise.h"
 
@@ -36,14 +37,32 @@ enum class ShiftForm : uint8_t {
   any,
   right_only,  // No shift is below 32.
   plain,       // Every shift is above 32, and negative values round like positive ones or are clipped.
+  left_only,   // Every scale is a whole power of two, and no input is too large for it.
+  inexact,     // For Rounding::inexact_fp32.
 };
 
-// The scales, laid out for vectors: each array repeats past the last channel by the widest vector.
-struct VectorScales {
-  std::vector<int32_t> multiplier;
-  std::vector<int32_t> left_shift;   // What the shift lacks of 32. Only for ShiftForm::any.
-  std::vector<int32_t> right_shift;  // What it has beyond 32.
-  std::vector<int32_t> half;         // Half of that shift's unit. Only for ShiftForm::plain.
+// The scales, laid out for vectors: each array has the channels over and over, to a step past the last.
+class VectorScales {
+ public:
+  static constexpr size_t kLongestStep = 256;
+  enum Column : uint8_t {
+    multiplier,
+    next_multiplier,
+    left_shift,   // What the shift lacks of 32.
+    right_shift,  // What it has beyond 32, or for ShiftForm::plain beyond 33.
+    kColumns,
+  };
+
+  VectorScales() = default;
+  VectorScales(const std::vector<Scale>& scales, ShiftForm form);
+
+  [[nodiscard]] const int32_t* operator[](Column column) const {
+    return values_.data<int32_t>() + column * length_;
+  }
+
+ private:
+  size_t length_ = 0;
+  Buffer values_;
 };
 
 class RescaleKernel {
@@ -62,10 +81,12 @@ class RescaleKernel {
  private:
   RescaleParams params_;
   VectorScales vector_scales_;
-  Tuned tuned_ = nullptr;
+  std::array<Tuned, 2> tuned_{};  // Those that are not null are tried in turn.
 };
 
-// From rescale_simd.cpp. Its kernels return false where a value needs more bits than its shift.
-RescaleKernel::Tuned find_tuned_rescale(Target target, const RescaleParams& params, ShiftForm form);
+// From rescale_simd.cpp: a kernel in 32-bit lanes, which returns false where a value needs more bits than its
+// shift, and one in 64-bit lanes, which does so only where a rule is broken. Either may be null.
+std::array<RescaleKernel::Tuned, 2> find_tuned_rescales(Target target, const RescaleParams& params,
+                                                        ShiftForm form);
 
 }  // namespace tosakit

@@ -44,7 +44,7 @@ class TransposedEngine : public DotEngine {
   // Only whether these are all zero matters here.
   [[nodiscard]] Buffer padding_sums() const override {
     const size_t size = problem_.output_channels * layout_.lane_size();
-    Buffer combined = Tensor::zeros(layout_.sum, {problem_.output_channels}).buffer();
+    Buffer combined = zeroed(size);
     for (const Phase& phase : phases_) {
       const Buffer sums = phase.engine->padding_sums();
       std::transform(sums.data(), sums.data() + size, combined.data(), combined.data(), std::bit_or<>());

@@ -18,7 +18,8 @@ bool has_gaps(const DotProblem& problem) {
 LaneFormat choose_format(const DotProblem& problem, Target target) {
   switch (problem.accumulator) {
     case DType::int32:
-      return has_vnni(target) && !problem.depthwise && !has_gaps(problem) && problem.weight_zp == 0
+      return has_vnni(target) && !problem.depthwise && !problem.weights_per_batch && !has_gaps(problem) &&
+                     problem.weight_zp == 0
                  ? LaneFormat::int8_quads
                  : LaneFormat::int16_pairs;
     case DType::fp16: return LaneFormat::fp16;
@@ -46,20 +47,47 @@ double sum_bound(const DotProblem& problem, DType weight_type) {
          reach(weight_type, problem.weight_zp);
 }
 
-// Depthwise rows are stored with their padding, which a huge stride could make far larger than the job.
+// Inputs are stored with their padding, which a huge stride or dilation could make far larger than the job.
 bool has_sparse_padding(const DotProblem& problem) {
-  const WindowAxis& width = problem.axes[2];
-  return problem.depthwise &&
-         width.pad_before + width.pad_after > 4 * (width.input + width.output * width.kernel);
+  double padded = 1;
+  double inputs = 1;
+  double products = 1;
+  for (const WindowAxis& axis : std::span(problem.axes).last(problem.depthwise ? 1 : 3)) {
+    if (axis.transposed) continue;
+    padded *= static_cast<double>(axis.pad_before + axis.input + axis.pad_after);
+    inputs *= static_cast<double>(axis.input);
+    products *= static_cast<double>(axis.output) * static_cast<double>(axis.kernel);
+  }
+  return padded > 16 * (inputs + products);
 }
 
-bool finish_int48(const double* sums, const double* bias, int64_t* output, size_t count) {
-  bool fits = true;
+// `output` may be `sums`.
+bool finish_int48(const std::byte* sums, const double* bias, std::byte* output, size_t count) {
+  uint64_t beyond = 0;
   for (size_t i = 0; i < count; ++i) {
-    output[i] = static_cast<int64_t>(sums[i] + bias[i]);
-    fits &= range_of(DType::int48).contains(output[i]);
+    double sum = 0;
+    std::memcpy(&sum, sums + i * sizeof(sum), sizeof(sum));
+    const auto result = static_cast<int64_t>(sum + bias[i]);
+    std::memcpy(output + i * sizeof(result), &result, sizeof(result));
+    beyond |= static_cast<uint64_t>(result - range_of(DType::int48).min) >> 48;
   }
-  return fits;
+  return beyond == 0;
+}
+
+std::unique_ptr<DotEngine> make_engine(const DotProblem& problem, const LaneLayout& layout,
+                                       const Tensor& weight, ThreadPool& pool) {
+  if (problem.weights_per_batch) return make_unpacked_engine(problem, layout, weight);
+  if (problem.depthwise) return make_depthwise_engine(problem, layout, weight);
+  return (has_gaps(problem) ? make_transposed_engine : make_gemm_engine)(problem, layout, weight, pool);
+}
+
+void stage(const std::optional<ElementKernel>& convert, const std::byte* source, std::byte* target,
+           size_t count, DType operand) {
+  if (convert) {
+    convert->run({source}, target, count);
+  } else {
+    std::memcpy(target, source, count * element_size(operand));
+  }
 }
 
 }  // namespace
@@ -69,14 +97,30 @@ LaneLayout::LaneLayout(const DotProblem& problem, DType weight_type, Target targ
       kernels(find_dot_lanes(target, format)),
       operand(format == LaneFormat::fp64 ? DType::fp64 : DType::fp32),
       sum(problem.accumulator == DType::int32 ? DType::int32 : operand),
-      padded_channels(round_up<size_t>(problem.output_channels, kernels.lanes)) {
+      padding_byte(format == LaneFormat::int8_quads ? problem.input_zp + 128 : 0) {
   if (format == LaneFormat::int8_quads) operand = DType::int8;
-  if (format == LaneFormat::int16_pairs) operand = problem.depthwise ? DType::int32 : DType::int16;
+  if (format == LaneFormat::int16_pairs) operand = problem.weights_per_batch ? DType::int32 : DType::int16;
   group = lane_size() / element_size(operand);
+  padded_channels =
+      round_up<size_t>(problem.output_channels, kernels.lanes * (problem.depthwise ? group : 1));
   // Quads take inputs plus 128. The sums start lower to make up for that and for the zero point.
   convert_input =
       conversion(problem.input, operand, format == LaneFormat::int8_quads ? -128 : problem.input_zp, target);
   convert_weight = conversion(weight_type, operand, problem.weight_zp, target);
+}
+
+void LaneLayout::stage_inputs(const std::byte* source, std::byte* target, size_t count) const {
+  stage(convert_input, source, target, count, operand);
+}
+
+void LaneLayout::stage_weights(const std::byte* source, std::byte* target, size_t count) const {
+  stage(convert_weight, source, target, count, operand);
+}
+
+Buffer zeroed(size_t size) {
+  Buffer buffer = Buffer::allocate(size);
+  std::memset(buffer.data(), 0, size);
+  return buffer;
 }
 
 TunedDotProduct::TunedDotProduct(const DotProblem& problem, const Tensor& weight, const Tensor& bias,
@@ -87,10 +131,7 @@ TunedDotProduct::TunedDotProduct(const DotProblem& problem, const Tensor& weight
       is_integer ? static_cast<double>(range_of(problem.accumulator).max) - sum_bound(problem, weight.type())
                  : 0;
   if (headroom < 0 || has_sparse_padding(problem)) return;
-  engine_ = problem.depthwise ? make_depthwise_engine(problem_, layout_, weight)
-                              : (has_gaps(problem) ? make_transposed_engine : make_gemm_engine)(
-                                    problem_, layout_, weight, pool);
-
+  engine_ = make_engine(problem_, layout_, weight, pool);
   if (!is_integer && !padding_is_harmless(weight)) {
     engine_.reset();
     return;
@@ -122,7 +163,7 @@ bool TunedDotProduct::padding_is_harmless(const Tensor& weight) const {
 void TunedDotProduct::prepare_bias(const Tensor& bias, bool fits_accumulator, Target target) {
   const int64_t channels = problem_.output_channels;
   const int64_t bias_step = bias.size() == 1 ? 0 : 1;
-  initial_ = Tensor::zeros(layout_.sum, {static_cast<int64_t>(layout_.padded_channels)}).buffer();
+  initial_ = zeroed(layout_.padded_channels * layout_.lane_size());
   if (fits_accumulator) {
     CopyAxis axes[] = {{channels, bias_step, 1}};
     strided_copy(bias.data(), initial_.data(), sizeof(int32_t), axes);
@@ -144,11 +185,10 @@ void TunedDotProduct::prepare_bias(const Tensor& bias, bool fits_accumulator, Ta
 }
 
 // Adds the bias to at most as many sums as it is long. `output` may be `sums`.
-bool TunedDotProduct::finish(std::byte* sums, std::byte* output, size_t count) const {
-  if (problem_.output == DType::int48) {
-    return finish_int48(reinterpret_cast<double*>(sums), bias_.data<double>(),
-                        reinterpret_cast<int64_t*>(output), count);
-  }
+bool TunedDotProduct::finish(std::byte* sums, std::byte* output, size_t count,
+                             const Epilogue& epilogue) const {
+  if (problem_.output == DType::int48) return finish_int48(sums, bias_.data<double>(), output, count);
+  if (epilogue.add_and_clamp) return epilogue.add_and_clamp->run({sums, bias_.data()}, output, count);
   if (!add_) return false;
   if (!narrow_ || !widen_) return add_->run({sums, bias_.data()}, output, count);
   narrow_->run({sums}, output, count);
@@ -157,10 +197,11 @@ bool TunedDotProduct::finish(std::byte* sums, std::byte* output, size_t count) c
   return narrow_->run({sums}, output, count);
 }
 
-bool TunedDotProduct::run(const std::byte* input, std::byte* output, const RescaleKernel* rescale,
+bool TunedDotProduct::run(const std::byte* input, std::byte* output, const Epilogue& epilogue,
                           ThreadPool& pool) const {
   if (!engine_) return false;
-  const size_t output_size = element_size(rescale != nullptr ? rescale->params().output : problem_.output);
+  const std::optional<RescaleKernel>& rescale = epilogue.rescale;
+  const size_t output_size = element_size(rescale ? rescale->params().output : problem_.output);
   std::atomic<bool> sound = true;
   engine_->run(input, initial_, pool, [&](std::byte* sums, size_t first_pixel, size_t pixels) {
     const size_t offset = first_pixel * problem_.output_channels;
@@ -168,12 +209,12 @@ bool TunedDotProduct::run(const std::byte* input, std::byte* output, const Resca
     std::byte* results = output + offset * output_size;
     for (size_t done = 0; bias_.has_value() && done < count; done += bias_.size()) {
       std::byte* part = sums + done * layout_.lane_size();
-      if (!finish(part, rescale != nullptr ? part : results + done * output_size,
-                  std::min<size_t>(bias_.size(), count - done))) {
+      if (!finish(part, rescale ? part : results + done * output_size,
+                  std::min<size_t>(bias_.size(), count - done), epilogue)) {
         sound = false;
       }
     }
-    if (rescale != nullptr) {
+    if (rescale) {
       if (rescale->run(sums, results, offset, count)) sound = false;
     } else if (!bias_.has_value()) {
       std::memcpy(results, sums, count * output_size);

@@ -5,6 +5,12 @@
 
 namespace tosakit {
 
+// The work of the operators that follow, done while the results are in the cache.
+struct Epilogue {
+  std::optional<RescaleKernel> rescale;
+  std::optional<ElementKernel> add_and_clamp;  // For fp32 and fp64. It adds the bias.
+};
+
 // Gives the bytes of literal_dot_product(), from weights and a bias that it prepares once.
 class TunedDotProduct {
  public:
@@ -14,15 +20,14 @@ class TunedDotProduct {
   TunedDotProduct& operator=(const TunedDotProduct&) = delete;
 
   // False, with the output unfinished, where only the literal loops can tell the result: a rule is or may be
-  // broken, or an infinite weight meets padding. `rescale`, if not null, takes int32 results on their way
-  // out.
-  [[nodiscard]] bool run(const std::byte* input, std::byte* output, const RescaleKernel* rescale,
+  // broken, or an infinite weight meets padding.
+  [[nodiscard]] bool run(const std::byte* input, std::byte* output, const Epilogue& epilogue,
                          ThreadPool& pool) const;
 
  private:
   [[nodiscard]] bool padding_is_harmless(const Tensor& weight) const;
   void prepare_bias(const Tensor& bias, bool fits_accumulator, Target target);
-  bool finish(std::byte* sums, std::byte* output, size_t count) const;
+  bool finish(std::byte* sums, std::byte* output, size_t count, const Epilogue& epilogue) const;
 
   DotProblem problem_;
   LaneLayout layout_;

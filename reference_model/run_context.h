@@ -36,6 +36,7 @@ class RunContext {
   const SpecVersion version;
   ThreadPool pool;
   GraphIndex index;
+  size_t packed_bytes = 0;                         // Of the weights that nodes keep from run to run.
   uint64_t loop_iterations = 0;                    // In this run.
   std::map<std::string_view, Variable> variables;  // By TensorDef::variable_key().
 };

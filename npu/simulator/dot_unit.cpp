@@ -104,7 +104,7 @@ DotUnit::DotUnit(const Machine& machine, const KernelOp& op, const Weights& weig
                                : make_gemm_engine(problem_, layout, weights_, machine.pool);
   weights_.release();
   // The lanes may see inputs with an offset, and what that adds is what a window of padding comes to.
-  initial_ = Tensor::zeros(layout.sum, {static_cast<int64_t>(layout.padded_channels)}).buffer();
+  initial_ = zeroed(layout.padded_channels * layout.lane_size());
   if (!narrow_) return;
   const Buffer excess = engine_->padding_sums();
   for (int64_t channel = 0; channel < op.size.depth; ++channel)

@@ -1,9 +1,11 @@
 // The four convolutions and MATMUL.
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "graph/window_axes.h"
 #include "kernels/tuned_dot_product.h"
+#include "reference_model/ops/followers.h"
 #include "reference_model/ops/nodes.h"
 #include "reference_model/ops/prepared.h"
 
@@ -19,41 +21,27 @@ Tensor part_of(const Tensor& tensor, int64_t part, int64_t parts) {
 class DotProductNode : public GraphNode {
  public:
   explicit DotProductNode(NodeSetup setup)
-      : GraphNode(std::move(setup)),
-        problem_(describe_problem()),
-        parts_(op() == Op::matmul ? input().shape()[0] : 1) {}
+      : GraphNode(std::move(setup)), problem_(describe_problem()), tuned_problem_(problem_) {
+    if (op() != Op::matmul || !worth_packing()) return;
+    parts_ = std::exchange(tuned_problem_.batches, 1);
+    tuned_problem_.weights_per_batch = false;
+  }
 
   void eval() override {
-    if (target() != Target::literal && run_tuned(output(), nullptr)) return;
-    const Tensor inputs = activations();
-    const Tensor weight = summand(1);
+    if (target() != Target::literal && run_tuned(output(), {})) return;
     output().allocate();
-    for (int64_t part = 0; part < parts_; ++part) {
-      Tensor results = part_of(output(), part, parts_);
-      const auto violation = literal_dot_product(problem_, part_of(inputs, part, parts_),
-                                                 part_of(weight, part, parts_), bias(), results);
-      if (!violation) continue;
-      violate_at(violation->rule, output(), part * results.size() + violation->offset,
+    if (const auto violation = literal_dot_product(problem_, activations(), summand(1), bias(), output())) {
+      violate_at(violation->rule, output(), violation->offset,
                  text("a partial sum of {} terms{} is outside {}", problem_.terms(),
                       op() == Op::matmul ? "" : " and the bias", name_of(problem_.accumulator)));
     }
   }
 
-  bool absorb(GraphNode& follower) override {
-    if (rescale_ == nullptr && follower.op() == Op::rescale && output().type() == DType::int32) {
-      rescale_ = &follower;
-    } else if (rescale_ != nullptr && clamp_ == nullptr && follower.op() == Op::clamp) {
-      clamp_ = &follower;
-    } else {
-      return false;
-    }
-    return true;
-  }
+  bool absorb(GraphNode& follower) override { return followers_.absorb(*this, follower); }
 
   bool eval_fused() override {
-    const auto kernel =
-        epilogue_.get([&] { return std::make_shared<RescaleKernel>(epilogue_params(), target()); });
-    return run_tuned((clamp_ != nullptr ? clamp_ : rescale_)->output(), kernel.get());
+    const auto epilogue = epilogue_.get([&] { return std::make_shared<Epilogue>(make_epilogue()); });
+    return run_tuned(followers_.output(), *epilogue);
   }
 
  private:
@@ -61,11 +49,13 @@ class DotProductNode : public GraphNode {
     const bool is_matmul = op() == Op::matmul;
     const size_t first_zero_point = is_matmul ? 2 : 3;
     DotProblem problem{
-        .batches = is_matmul ? 1 : input().shape()[0],
+        .batches = input().shape()[0],
         .input_channels = input().shape().back(),
         .output_channels = output().shape().back(),
         .depthwise = op() == Op::depthwise_conv2d,
         .channels_last = op() == Op::depthwise_conv2d || is_matmul,
+        .weights_per_batch = is_matmul,
+        .reused = false,
         .multiply_padding = gives_bounds(),
         .input = input().type(),
         .accumulator = is_matmul ? output().type() : setup().context.stored_type(attributes().acc_type),
@@ -88,33 +78,55 @@ class DotProductNode : public GraphNode {
     return op() == Op::matmul ? Tensor::zeros(output().type(), {1}) : summand(2);
   }
 
-  [[nodiscard]] RescaleParams epilogue_params() const {
-    RescaleParams params = rescale_params(*rescale_);
-    if (clamp_ == nullptr) return params;
-    // A RESCALE from int32 is signed, so the CLAMP's range lies inside its own.
-    params.clip = {static_cast<int64_t>(decode_scalar(params.output, clamp_->attributes().min_val)),
-                   static_cast<int64_t>(decode_scalar(params.output, clamp_->attributes().max_val))};
-    return params;
+  [[nodiscard]] bool has_constant_weights() const {
+    return operands().inputs[1].constant && (op() == Op::matmul || operands().inputs[2].constant);
   }
 
-  bool run_tuned(Tensor& results, const RescaleKernel* rescale) {
-    const Tensor inputs = activations();
-    const Tensor weight = summand(1);
-    const Tensor biases = bias();
-    const bool constant =
-        operands().inputs[1].constant && (op() == Op::matmul || operands().inputs[2].constant);
+  // Packing the weights of a MATMUL's batch pays only if they are used often.
+  [[nodiscard]] bool worth_packing() const {
+    constexpr int64_t kLeastRows = 4;
+    constexpr int64_t kLeastProducts = 1 << 15;
+    const int64_t rows = input().shape()[1];
+    if (has_constant_weights() && problem_.batches == 1) return true;
+    return rows >= kLeastRows && input(1).size() / problem_.batches >= kLeastProducts / rows;
+  }
+
+  [[nodiscard]] Epilogue make_epilogue() const {
+    if (!is_float(output().type())) return {.rescale = followers_.rescale_kernel()};
+    return {.add_and_clamp = ElementKernel(ElementOp::add_and_clamp, output().type(), output().type(),
+                                           target(), followers_.clamp_params())};
+  }
+
+  // Packed weights are kept from the second run on, so that a single run holds only one node's at a time.
+  void keep_kernels() {
+    constexpr size_t kBudget = 128 << 20;
+    const size_t size =
+        input(1).size() * element_size(LaneLayout(tuned_problem_, input(1).type(), target()).operand);
+    size_t& kept = setup().context.packed_bytes;
+    if (kept + size > kBudget) return;
+    kept += size;
+    kernels_.resize(parts_);
+    tuned_problem_.reused = true;
+  }
+
+  bool run_tuned(Tensor& results, const Epilogue& epilogue) {
+    const Tensor magnitudes = gives_bounds() ? activations() : Tensor();
+    const Tensor& inputs = gives_bounds() ? magnitudes : input();
+    const Tensor weight_magnitudes = gives_bounds() ? summand(1) : Tensor();
+    const Tensor& weight = gives_bounds() ? weight_magnitudes : input(1);
     results.allocate();
-    kernels_.resize(constant ? parts_ : 0);
+    if (has_constant_weights() && ++runs_ == 2) keep_kernels();
     std::atomic<bool> sound = true;
     const auto run_parts = [&](size_t begin, size_t end, ThreadPool& threads) {
       for (auto part = static_cast<int64_t>(begin); part < static_cast<int64_t>(end) && sound; ++part) {
-        const auto make = [&] {
-          return std::make_shared<TunedDotProduct>(problem_, part_of(weight, part, parts_), biases, target(),
-                                                   threads);
-        };
-        const std::shared_ptr<const TunedDotProduct> kernel = constant ? kernels_[part].get(make) : make();
-        if (!kernel->run(part_of(inputs, part, parts_).data(), part_of(results, part, parts_).mutable_data(),
-                         rescale, threads)) {
+        std::unique_ptr<TunedDotProduct> passing;
+        std::unique_ptr<TunedDotProduct>& kernel = kernels_.empty() ? passing : kernels_[part];
+        if (!kernel) {
+          kernel = std::make_unique<TunedDotProduct>(tuned_problem_, part_of(weight, part, parts_), bias(),
+                                                     target(), threads);
+        }
+        if (!kernel->run(inputs.data() + inputs.byte_size() / parts_ * part,
+                         results.mutable_data() + results.byte_size() / parts_ * part, epilogue, threads)) {
           sound = false;
         }
       }
@@ -132,11 +144,12 @@ class DotProductNode : public GraphNode {
   }
 
   DotProblem problem_;
-  int64_t parts_;  // Each batch of a MATMUL has its own weights, so is a problem of its own.
-  std::vector<Prepared<TunedDotProduct>> kernels_;
-  Prepared<RescaleKernel> epilogue_;
-  const GraphNode* rescale_ = nullptr;
-  const GraphNode* clamp_ = nullptr;
+  DotProblem tuned_problem_;
+  int64_t parts_ = 1;  // Each batch of a MATMUL that is packed is a tuned problem of its own.
+  uint64_t runs_ = 0;
+  std::vector<std::unique_ptr<TunedDotProduct>> kernels_;
+  Followers followers_;
+  Prepared<Epilogue> epilogue_;
 };
 
 }  // namespace

@@ -167,6 +167,7 @@ class ElementwiseNode : public GraphNode {
   }
 
   [[nodiscard]] ElementParams params() const {
+    if (op() == Op::clamp) return clamp_params(*this);
     const Attributes& a = attributes();
     ElementParams params{.ignore_nan = a.nan_mode == NanMode::ignore, .round = a.round};
     if (op() == Op::mul) params.shift = static_cast<int>(input(2).integer_at(0));
@@ -174,10 +175,6 @@ class ElementwiseNode : public GraphNode {
     if (op() == Op::negate) {
       params.input_zp = zero_point(1);
       params.output_zp = zero_point(2);
-    }
-    if (op() == Op::clamp) {
-      params.min = decode_scalar(operands().inputs[0].type, a.min_val);
-      params.max = decode_scalar(operands().inputs[0].type, a.max_val);
     }
     return params;
   }
@@ -221,6 +218,14 @@ class ElementwiseNode : public GraphNode {
 };
 
 }  // namespace
+
+ElementParams clamp_params(const GraphNode& clamp) {
+  const Attributes& a = clamp.attributes();
+  const DType type = clamp.operands().inputs[0].type;
+  return {.ignore_nan = a.nan_mode == NanMode::ignore,
+          .min = decode_scalar(type, a.min_val),
+          .max = decode_scalar(type, a.max_val)};
+}
 
 NodePtr make_elementwise(NodeSetup setup) { return std::make_unique<ElementwiseNode>(std::move(setup)); }
 

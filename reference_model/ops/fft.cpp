@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/fourier.h"
 #include "kernels/math.h"
 #include "reference_model/ops/nodes.h"
 
@@ -43,7 +44,46 @@ class Transform {
     std::transform(imag_sums, imag_sums + outputs, imag_sums, canonical<T>);
   }
 
+  // The rows are numbered through all the batches.
+  void rows(Target target, int64_t begin, int64_t end, int64_t outputs, T* real_sums, T* imag_sums) const {
+    const FourierLanes<T> kernel = find_fourier_lanes<T>(target);
+    const auto lanes = static_cast<int64_t>(kernel.lanes);
+    std::vector<T> operands(4 * width_ * lanes);
+    std::vector<T> sums(2 * outputs * lanes);
+    for (int64_t first = begin; first < end; first += lanes) {
+      const int64_t count = std::min(lanes, end - first);
+      std::ranges::fill(sums, 0);
+      for (int64_t iy = 0; iy < height_; ++iy) {
+        for (int64_t lane = 0; lane < count; ++lane) fill_lane(first + lane, iy, lanes, &operands[lane]);
+        kernel.add_row({operands.data(), sums.data(), static_cast<size_t>(width_),
+                        static_cast<size_t>(outputs), imag_ != nullptr, bounds_});
+      }
+      for (int64_t i = 0; i < count * outputs; ++i) {
+        real_sums[first * outputs + i] = canonical(sums[i % outputs * 2 * lanes + i / outputs]);
+        imag_sums[first * outputs + i] = canonical(sums[(i % outputs * 2 + 1) * lanes + i / outputs]);
+      }
+    }
+  }
+
  private:
+  void fill_lane(int64_t row, int64_t iy, int64_t lanes, T* lane) const {
+    const int64_t turn_y = iy * (row % height_) % height_ * (period_ / height_);
+    const int64_t offset = (row - row % height_ + iy) * width_;
+    const int64_t step_x = period_ / width_;
+    const T no_sine = bounds_ ? weight(0) : 0;
+    for (int64_t x = 0, turn_x = 0; x < width_; ++x, turn_x += step_x, lane += 4 * lanes) {
+      lane[0] = real_[offset + x];
+      lane[lanes] = imag_ != nullptr ? imag_[offset + x] : 0;
+      lane[2 * lanes] = cos_[turn_y + turn_x];
+      lane[3 * lanes] = imag_ != nullptr || !is_half_turn(turn_y, turn_x) ? sin_[turn_y + turn_x] : no_sine;
+    }
+  }
+
+  // There the sine is exactly zero, and RFFT2D has no term.
+  [[nodiscard]] bool is_half_turn(int64_t turn_y, int64_t turn_x) const {
+    return (2 * (turn_y | turn_x) & (period_ - 1)) == 0;
+  }
+
   [[nodiscard]] T weight(double value) const {
     return static_cast<T>(bounds_ ? std::max<double>(std::abs(value), std::numeric_limits<float>::min())
                                   : value);
@@ -64,8 +104,7 @@ class Transform {
         continue;
       }
       real_sums[ox] += real * cos;
-      // At whole half turns the sine is exactly zero, and RFFT2D has no term.
-      if ((2 * (turn_y | turn_x) & wrap) != 0) {
+      if (!is_half_turn(turn_y, turn_x)) {
         imag_sums[ox] += negated * sin;
       } else if (bounds_) {
         imag_sums[ox] += negated * weight(0);
@@ -100,13 +139,17 @@ class FftNode : public GraphNode {
     const Shape& shape = output().shape();
     output(0).allocate();
     output(1).allocate();
-    pool().for_ranges(shape[0] * shape[1], kThreadGrain / (shape[1] * shape[2]) / shape[2],
-                      [&](size_t begin, size_t end) {
-                        for (auto row = static_cast<int64_t>(begin); row < static_cast<int64_t>(end); ++row) {
-                          transform.row(row / shape[1], row % shape[1], shape[2],
-                                        output(0).template mutable_data<T>() + row * shape[2],
-                                        output(1).template mutable_data<T>() + row * shape[2]);
-                        }
+    T* real_sums = output(0).template mutable_data<T>();
+    T* imag_sums = output(1).template mutable_data<T>();
+    pool().for_ranges(shape[0] * shape[1], 8 * kThreadGrain / (shape[1] * shape[2]) / shape[2],
+                      [&](size_t first, size_t last) {
+                        const auto begin = static_cast<int64_t>(first);
+                        const auto end = static_cast<int64_t>(last);
+                        if (target() != Target::literal)
+                          return transform.rows(target(), begin, end, shape[2], real_sums, imag_sums);
+                        for (int64_t row = begin; row < end; ++row)
+                          transform.row(row / shape[1], row % shape[1], shape[2], real_sums + row * shape[2],
+                                        imag_sums + row * shape[2]);
                       });
   }
 };

@@ -24,6 +24,7 @@ NodePtr make_scatter_gather(NodeSetup setup);
 bool has_error_bound(Op op);
 
 RescaleParams rescale_params(const GraphNode& rescale);
+ElementParams clamp_params(const GraphNode& clamp);
 
 // A tensor seen as [outer][length][inner], about one axis.
 struct AxisSplit {

@@ -40,15 +40,6 @@ std::vector<Run> runs_along(const WindowAxis& axis, int64_t max_outputs) {
   return runs;
 }
 
-template <class T, class Rounded = T>
-void divide(const std::byte* sums, std::byte* averages, int64_t size, int64_t count) {
-  const auto divisor = static_cast<T>(round_to<Rounded>(static_cast<double>(count)));
-  for (int64_t i = 0; i < size; ++i) {
-    reinterpret_cast<T*>(averages)[i] =
-        canonical(static_cast<T>(round_to<Rounded>(reinterpret_cast<const T*>(sums)[i] / divisor)));
-  }
-}
-
 class PoolNode : public AccumulatingNode {
  public:
   explicit PoolNode(NodeSetup setup)
@@ -121,11 +112,11 @@ class PoolNode : public AccumulatingNode {
     const std::byte* totals = scratch.totals.data();
     if (op() == Op::max_pool2d) {
       std::memcpy(results, totals, size * element_size(computed_type(type)));
-    } else if (type == DType::fp64) {
-      divide<double>(totals, results, size, count);
     } else if (is_float(type)) {
-      (attributes().acc_type == DType::fp16 ? divide<float, Half> : divide<float>)(totals, results, size,
-                                                                                   count);
+      const bool in_fp16 = type != DType::fp64 && attributes().acc_type == DType::fp16;
+      ElementKernel(in_fp16 ? ElementOp::average_fp16 : ElementOp::average, computed_type(type),
+                    computed_type(type), target(), {.count = static_cast<double>(count)})
+          .run({totals}, results, size);
     } else {
       auto divider = scratch.dividers.find(count);
       if (divider == scratch.dividers.end()) {

@@ -11,7 +11,6 @@ namespace {
 class Reducer {
  public:
   static constexpr int64_t kStrip = 2048;  // Totals that stay in the first-level cache.
-  static constexpr int64_t kGroup = 64;
 
   Reducer(const Accumulator& accumulator, const AxisSplit& split, const Tensor& values, Tensor& results)
       : accumulator_(accumulator),
@@ -41,11 +40,13 @@ class Reducer {
   // Where few outputs lie side by side, the inputs of a group of outer positions are brought together first.
   [[nodiscard]] std::optional<int64_t> by_groups(int64_t begin, int64_t end) const {
     const int64_t inner = split_.inner;
-    const Buffer gathered = Buffer::allocate(kGroup * kGroup * inner * size_);
-    for (int64_t outer = begin; outer < end; outer += kGroup) {
-      const int64_t group = std::min(kGroup, end - outer);
-      for (int64_t first = 0; first < split_.length; first += kGroup) {
-        const int64_t count = std::min(kGroup, split_.length - first);
+    const int64_t most = std::min(512 / static_cast<int64_t>(inner * size_) / 16 * 16 + 16, end - begin);
+    const int64_t piece = divide_up(split_.length, divide_up<int64_t>(split_.length, 40));
+    const Buffer gathered = Buffer::allocate(most * piece * inner * size_);
+    for (int64_t outer = begin; outer < end; outer += most) {
+      const int64_t group = std::min(most, end - outer);
+      for (int64_t first = 0; first < split_.length; first += piece) {
+        const int64_t count = std::min(piece, split_.length - first);
         CopyAxis axes[] = {
             {count, inner, group * inner}, {group, split_.length * inner, inner}, {inner, 1, 1}};
         strided_copy(values_ + (outer * split_.length + first) * inner * size_, gathered.data(), size_, axes);
@@ -84,8 +85,7 @@ class ReductionNode : public AccumulatingNode {
     const Reducer reducer(accumulator, split, values, results);
     accumulator.start(results.mutable_data(), results.size());
     // Narrow integers have only maxima and the like, which vectorise along a row as it is.
-    const bool folds_fast =
-        split.inner == 1 && element_size(values.type()) < 4 && split.length >= Reducer::kGroup;
+    const bool folds_fast = split.inner == 1 && element_size(values.type()) < 4 && split.length >= 1024;
     const bool grouped = split.inner < 16 && split.outer >= 8 && !folds_fast;
     const size_t grain = kThreadGrain / (split.length * std::min(split.inner, Reducer::kStrip));
     return any_overflow(threads, split.outer * reducer.strips(), grain, [&](int64_t begin, int64_t end) {

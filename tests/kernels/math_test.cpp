@@ -1,5 +1,6 @@
 #include "kernels/math.h"
 
+#include "kernels/elementwise.h"
 #include "support/one_operator.h"
 
 namespace tosakit::test {
@@ -58,6 +59,45 @@ TEST_CASE("transcendental functions have the specification's special values") {
   CHECK(
       same({math::pow(0, 2), math::pow(7, 0), math::pow(1, 1e300), math::pow(2, 1e300), math::pow(2, -1e300)},
            {0, 1, 1, kInf, 0}));
+}
+
+// Any bits, numbers of moderate size, and the neighbours of whole quarter turns.
+Tensor varied_arguments(std::mt19937& random, DType type) {
+  Tensor values = random_tensor(random, type, {90'001}, 1);
+  const Tensor bits = random_tensor(random, DType::int8, {static_cast<int64_t>(values.byte_size() / 3)});
+  for (int64_t i = 0; i < values.size(); ++i) {
+    const double x = std::ldexp(values.real_at(i), static_cast<int>(random() % 28) - 6);
+    values.set_real(i, i < 80'000 ? x : std::round(x) * math::kPi / 4);
+  }
+  std::ranges::copy(bits.bytes(), values.mutable_data());
+  int64_t at = 40'000;
+  for (const double special : {0.0, -0.0, kInf, -kInf, kNan, 1.0}) values.set_real(at += 16, special);
+  return values;
+}
+
+TEST_CASE("the shortcuts to transcendental functions give the literal bits") {
+  using enum ElementOp;
+  std::mt19937 random(2);
+  for (const DType type : {DType::fp32, DType::fp64}) {
+    const Tensor powers = random_tensor(random, type, {90'001}, 20);
+    for (const ElementOp op : {cos, erf, exp, log, pow, sigmoid, sin, tanh}) {
+      Tensor x = varied_arguments(random, type);
+      for (int64_t i = 0; op == pow && i < x.size(); ++i)
+        x.set_real(i, std::isfinite(x.real_at(i)) && x.real_at(i) != 0 ? std::abs(x.real_at(i)) : 1);
+      const auto results = [&](Target target) {
+        Tensor y = Tensor::uninitialized(type, x.shape());
+        CHECK(
+            ElementKernel(op, type, type, target).run({x.data(), powers.data()}, y.mutable_data(), y.size()));
+        return y;
+      };
+      const Tensor expected = results(Target::literal);
+      for (const Target target : supported_targets()) {
+        INFO("function ", static_cast<int>(op), " of ", std::string(name_of(type)), " on ",
+             std::string(name_of(target)));
+        CHECK((results(target) == expected));
+      }
+    }
+  }
 }
 
 TEST_CASE("computed NaNs are canonical, and moved ones keep their bits") {

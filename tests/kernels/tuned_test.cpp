@@ -86,12 +86,14 @@ class Draw {
     attributes.output_unsigned = narrow && !attributes.input_unsigned && one_in(3);
     attributes.rounding_mode =
         attributes.scale32 && !one_in(3) ? RoundingMode::double_round : RoundingMode::single_round;
+    if (one_in(5)) attributes.rounding_mode = RoundingMode::inexact_round;
+    const bool only_shifts = one_in(6);
     const int64_t channels = attributes.per_channel ? input.shape().back() : 1;
     Values multipliers;
     Values shifts;
     for (int64_t channel = 0; channel < channels; ++channel) {
       const int32_t top = attributes.scale32 ? INT32_MAX : INT16_MAX;
-      multipliers.push_back(one_in(4) ? top / 2 + 1 : one_in(4) ? top : between(0, top));
+      multipliers.push_back(only_shifts || one_in(4) ? top / 2 + 1 : one_in(4) ? top : between(0, top));
       shifts.push_back(between(least_shift, std::min(least_shift + 8, 62)));
     }
     return {Op::rescale,
@@ -139,6 +141,131 @@ TEST_CASE("MATMUL of every type") {
   }
 }
 
+// The first input is the graph's, and the others are constants. Gives the result's name.
+std::string append(BlockBuilder& block, const std::string& value, const OneOperator& step) {
+  std::vector<std::string> inputs{value};
+  for (size_t i = 1; i < step.inputs.size(); ++i) inputs.push_back(block.constant(step.inputs[i]));
+  return block.add(step.op, inputs, step.outputs[0].type(), step.outputs[0].shape(), step.attributes);
+}
+
+Result<std::vector<Tensor>> run_chain(const std::vector<OneOperator>& steps, const RunOptions& options = {}) {
+  BlockBuilder block;
+  std::string value = block.input(steps[0].inputs[0].type(), steps[0].inputs[0].shape());
+  for (const OneOperator& step : steps) value = append(block, value, step);
+  block.output(value);
+  return run_everywhere(graph_of({block.finish()}), {steps[0].inputs[0]}, options);
+}
+
+TEST_CASE("MATMUL with tiny batches, few rows, or weights that are packed by panels") {
+  Draw draw(9);
+  for (const Shape& size :
+       {Shape{700, 3, 2, 5}, Shape{2, 1, 150, 43}, Shape{1, 3, 9, 2100}, Shape{1, 7, 450, 333}}) {
+    for (const auto& [in, out] : {std::pair(int8, int32), std::pair(bf16, fp32), std::pair(fp32, fp32)}) {
+      const OneOperator op{
+          Op::matmul,
+          {draw.tensor(in, {size[0], size[1], size[2]}), draw.tensor(in, {size[0], size[2], size[3]}),
+           draw.zero_point(in), draw.zero_point(in)},
+          {{out, {size[0], size[1], size[3]}}}};
+      CHECK(outcome(op.run()) == "valid");
+      CHECK(outcome(run_chain({op})) == "valid");
+    }
+  }
+}
+
+TEST_CASE("a float convolution fused with CLAMP") {
+  Draw draw(10);
+  for (int repeat = 0; repeat < 40; ++repeat) {
+    const OneOperator conv =
+        draw.convolution(draw.one_in(2) ? Op::conv2d : Op::depthwise_conv2d, {fp32, fp32, fp32, fp32}, 4);
+    const OneOperator clamp{Op::clamp,
+                            conv.outputs,
+                            conv.outputs,
+                            {.min_val = encode_scalar(fp32, draw.one_in(2) ? -0.0 : -kInf),
+                             .max_val = encode_scalar(fp32, draw.one_in(2) ? 0 : 6),
+                             .nan_mode = draw.one_in(2) ? NanMode::ignore : NanMode::propagate}};
+    CHECK(outcome(run_chain({conv, clamp}, {.precision = any_precision(draw)})) == "valid");
+  }
+}
+
+TEST_CASE("ARGMAX of every type, along each axis") {
+  Draw draw(11);
+  for (const TypeRow& types : declaration(Op::argmax).type_rows) {
+    for (const Shape& in : {Shape{70, 300, 1}, Shape{40, 21, 3}, Shape{2, 3, 2100}}) {
+      for (int32_t axis = 0; axis < 3; ++axis) {
+        Tensor values = draw.tensor(types.types[0], in);
+        constexpr double kTies[] = {kNan, -kInf, -0.0, 0, -1};
+        for (int64_t i = 0; axis != 1 && is_float(values.type()) && i < values.size(); ++i)
+          values.set_real(i, draw.one_in(30) ? kInf : kTies[draw.between(0, 4)]);
+        Shape out = in;
+        out.erase(out.begin() + axis);
+        const Attributes attributes{.axis = axis,
+                                    .nan_mode = draw.one_in(2) ? NanMode::ignore : NanMode::propagate};
+        CHECK(outcome(OneOperator{Op::argmax, {values}, {{int32, out}}, attributes}.run(
+                  {.precision = any_precision(draw)})) == "valid");
+      }
+    }
+  }
+}
+
+TEST_CASE("bilinear RESIZE of every type, alone and fused with RESCALE") {
+  Draw draw(12);
+  for (const auto& [in, out] : {std::pair(int8, int32), std::pair(int16, int48), std::pair(fp16, fp16),
+                                std::pair(bf16, bf16), std::pair(fp32, fp32)}) {
+    for (int repeat = 0; repeat < 12; ++repeat) {
+      const Shape size{2, draw.between(2, 9), draw.between(2, 20), draw.between(1, 40)};
+      Shape result = size;
+      Values scale;
+      Values offsets;
+      Values borders;
+      for (const size_t axis : {1, 2}) {
+        const int64_t unit = draw.between(4, 15);
+        const int64_t step = draw.between(1, 30);
+        const int64_t offset = draw.between(-3, 0);
+        const int64_t travel = (size[axis] - 1) * unit - offset;
+        result[axis] = travel / step + 1;
+        scale.insert(scale.end(), {static_cast<double>(unit), static_cast<double>(step)});
+        offsets.push_back(static_cast<double>(offset));
+        borders.push_back(static_cast<double>(-(travel % step)));
+      }
+      const OneOperator resize{
+          Op::resize,
+          {draw.tensor(in, size), row(shape, scale), row(shape, offsets), row(shape, borders)},
+          {{out, result}},
+          {.mode = ResizeMode::bilinear}};
+      CHECK(outcome(resize.run({.precision = any_precision(draw)})) == "valid");
+      if (!is_float(in))
+        CHECK(outcome(run_chain({resize, draw.rescale(resize.outputs[0], int8, 34)})) == "valid");
+    }
+  }
+}
+
+TEST_CASE("FFT2D and RFFT2D") {
+  Draw draw(13);
+  for (int repeat = 0; repeat < 40; ++repeat) {
+    const Shape size{draw.between(1, 5), 1 << draw.between(0, 4), 1 << draw.between(0, 5)};
+    OneOperator op{Op::fft2d,
+                   {draw.tensor(fp32, size), draw.tensor(fp32, size)},
+                   {{fp32, size}, {fp32, size}},
+                   {.inverse = draw.one_in(2), .local_bound = draw.one_in(2)}};
+    if (repeat % 2 == 0) {
+      const Tensor half(fp32, {size[0], size[1], size[2] / 2 + 1});
+      op = {Op::rfft2d, {op.inputs[0]}, {half, half}, op.attributes};
+    }
+    CHECK(outcome(op.run({.precision = any_precision(draw)})) == "valid");
+  }
+}
+
+TEST_CASE("int16 TABLE, with slopes that fit and one that does not") {
+  Draw draw(14);
+  Tensor table = draw.tensor(int16, {513});
+  for (int64_t i = 0; i < table.size(); ++i) table.set_integer(i, table.integer_at(i) / 2);
+  const OneOperator op{Op::table, {draw.tensor(int16, {5003}), table}, {{int32, {5003}}}};
+  CHECK(outcome(op.run()) == "valid");
+  table.set_integer(300, -20000);
+  table.set_integer(301, 20000);
+  CHECK(outcome(op.run()) == "table_slope");
+}
+
 TEST_CASE("pools of every type") {
   Draw draw(3);
   for (const Op op : {Op::avg_pool2d, Op::max_pool2d}) {
@@ -174,7 +301,8 @@ TEST_CASE("RESCALE of every type, at every shift") {
         input.set_integer(
             i, (input.integer_at(i) >> excess) & (int64_t{-1} << (draw.one_in(2) ? 0 : draw.between(0, 31))));
       }
-      valid += draw.rescale(input, types.types[1], shift).run().ok() ? 1 : 0;
+      valid +=
+          draw.rescale(input, types.types[1], shift).run({.precision = any_precision(draw)}).ok() ? 1 : 0;
     }
   }
   CHECK(valid > 600);
@@ -191,10 +319,7 @@ TEST_CASE("a convolution fused with RESCALE and CLAMP gives the bytes and verdic
     BlockBuilder block;
     std::string value = block.input(int8, conv.inputs[0].shape());
     for (const OneOperator* step : {&conv, &scale}) {
-      std::vector<std::string> inputs{value};
-      for (size_t i = 1; i < step->inputs.size(); ++i) inputs.push_back(block.constant(step->inputs[i]));
-      value =
-          block.add(step->op, inputs, step->outputs[0].type(), step->outputs[0].shape(), step->attributes);
+      value = append(block, value, *step);
       if (draw.one_in(8)) block.output(value);
     }
     const double min = draw.one_in(2) ? scale.inputs[4].real_at(0) : draw.between(-128, 100);
