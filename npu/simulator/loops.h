@@ -19,6 +19,17 @@ struct ScaleRun {
   IntegerRange clip;
 };
 
+// The same, where a biased value fits 32 bits even when it is moved left to make its shift 33 or more.
+struct WordScaleRun {
+  const int32_t* bias;
+  const int32_t* left_shift;
+  const int32_t* multiplier;
+  const int32_t* first_rounding;  // Added to a product, away from zero.
+  const int32_t* right_shift;     // Beyond 33.
+  int32_t zero_point;
+  IntegerRange clip;
+};
+
 // What an elementwise operation does before its output stage.
 struct Combination {
   Function function;
@@ -28,6 +39,8 @@ struct Combination {
 };
 
 struct Loops {
+  static constexpr int64_t kWordStep = 16;
+
   template <class Value>
   using Scaling = void (*)(const ScaleRun& run, const Value* values, void* results, size_t count);
 
@@ -41,6 +54,8 @@ struct Loops {
   // To results of 1, 2 and 8 bytes.
   Scaling<int32_t> scale32[3];
   Scaling<int64_t> scale64[3];
+  // To results of 1 and 2 bytes. Every array is used up to a multiple of kWordStep.
+  void (*scale_words[2])(const WordScaleRun& run, const int32_t* values, void* results, size_t count);
 };
 
 const Loops& find_loops(Target target);

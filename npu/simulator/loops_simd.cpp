@@ -79,12 +79,42 @@ void scale(const ScaleRun& given, const Value* values, void* results, size_t cou
   }
 }
 
+template <class Result>
+void scale_words(const WordScaleRun& given, const int32_t* values, void* results, size_t count) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const WordScaleRun run = given;
+  const hn::CappedTag<int32_t, Loops::kWordStep> d;
+  const hn::Repartition<int64_t, decltype(d)> longs;
+  const hn::Rebind<Result, decltype(d)> narrow;
+  const auto least = hn::Set(d, static_cast<int32_t>(run.clip.min - run.zero_point));
+  const auto most = hn::Set(d, static_cast<int32_t>(run.clip.max - run.zero_point));
+  for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+    const auto value = (hn::LoadU(d, values + i) + hn::LoadU(d, run.bias + i))
+                       << hn::LoadU(d, run.left_shift + i);
+    const auto multiplier = hn::LoadU(d, run.multiplier + i);
+    const auto even = hn::BitCast(d, hn::MulEven(value, multiplier));
+    const auto odd = hn::BitCast(d, hn::MulEven(hn::Shuffle2301(value), hn::Shuffle2301(multiplier)));
+    const auto sign = hn::ShiftRight<31>(value);
+    const auto nudge = hn::Xor(hn::LoadU(d, run.first_rounding + i), sign) - sign;
+    const auto high_words = [&](auto products, auto nudges) HWY_ATTR {
+      return hn::BitCast(d, hn::BitCast(longs, products) + hn::MulEven(nudges, hn::Set(d, 1)));
+    };
+    const auto high =
+        hn::OddEven(high_words(odd, hn::Shuffle2301(nudge)), hn::Shuffle2301(high_words(even, nudge)));
+    const auto scaled = hn::ShiftRight<1>((high >> hn::LoadU(d, run.right_shift + i)) + hn::Set(d, 1));
+    const auto result = hn::Min(hn::Max(scaled, least), most) + hn::Set(d, run.zero_point);
+    hn::StoreU(hn::TruncateTo(narrow, hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), result)), narrow,
+               static_cast<Result*>(results) + i);
+  }
+}
+
 const Loops& loops() {
   static constexpr Loops kLoops{widen,
                                 combine,
                                 pool,
                                 {scale<int32_t, uint8_t>, scale<int32_t, uint16_t>, scale<int32_t, int64_t>},
-                                {scale<int64_t, uint8_t>, scale<int64_t, uint16_t>, scale<int64_t, int64_t>}};
+                                {scale<int64_t, uint8_t>, scale<int64_t, uint16_t>, scale<int64_t, int64_t>},
+                                {scale_words<uint8_t>, scale_words<uint16_t>}};
   return kLoops;
 }
 

@@ -31,31 +31,68 @@ ScaleRecord record_of(const Machine& machine, const KernelOp& op, int64_t channe
   return record;
 }
 
+// Repeats the first `filled` values of each of the columns to its end.
+template <class T>
+void repeat_columns(std::span<T> columns, int64_t length, int64_t filled) {
+  for (T* first = columns.data(); first != columns.data() + columns.size(); first += length) {
+    for (int64_t done = filled; done < length; done *= 2)
+      std::copy_n(first, std::min(done, length - done), first + done);
+  }
+}
+
 }  // namespace
 
 OutputStage::OutputStage(const Machine& machine, const Step& step, Scale scale, int64_t bound)
     : machine_(machine), step_(step), op_(std::get<KernelOp>(step.operation)) {
-  const int64_t channels = op_.has_scale_records() ? op_.size.depth : 1;
-  period_ = std::max(std::min(kChunk, op_.size.volume()) / channels, int64_t{1}) * channels;
-  columns_.resize(kColumns * period_);
-  scalers_.reserve(channels);
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    const ScaleRecord record = record_of(machine, op_, channel, scale);
-    const Scaler& scaler = scalers_.emplace_back(record.scale, op_.rounding);
-    fits_64_bits_ = fits_64_bits_ && scaler.fits_64_bits(bound + std::abs(record.bias) + 1);
-    const int64_t row[] = {record.bias, scaler.multiplier, scaler.nudge, scaler.negative_nudge, scaler.shift};
-    for (int which = 0; which < kColumns; ++which) columns_[which * period_ + channel] = row[which];
-  }
-  for (int64_t* first = columns_.data(); first != columns_.data() + columns_.size(); first += period_) {
-    for (int64_t filled = channels; filled < period_; filled *= 2)
-      std::copy_n(first, std::min(filled, period_ - filled), first + filled);
-  }
+  channels_ = op_.has_scale_records() ? op_.size.depth : 1;
+  period_ = std::max(std::min(kChunk, op_.size.volume()) / channels_, int64_t{1}) * channels_;
+  if (!lay_out_words(scale, bound)) lay_out_columns(scale, bound);
   const IntegerRange limits = op_.clip_type().range();
   const IntegerRange storable = op_.activation == Activation::table ? limits : op_.ofm.type.range();
   const auto within = [&](int64_t value) {
     return std::clamp(std::clamp(value, limits.min, limits.max), storable.min, storable.max);
   };
   clip_ = {within(op_.activation_min), within(op_.activation_max)};
+}
+
+bool OutputStage::lay_out_words(Scale scale, int64_t bound) {
+  if (machine_.target == Target::literal || op_.ofm.type.size == 4 || op_.activation != Activation::clamp ||
+      op_.rounding == Rounding::truncate) {
+    return false;
+  }
+  const int64_t length = period_ + Loops::kWordStep;
+  const Buffer words = Buffer::allocate(kColumns * length * sizeof(int32_t));
+  auto* columns = words.data<int32_t>();
+  const bool twice = op_.rounding == Rounding::twice;
+  for (int64_t channel = 0; channel < channels_; ++channel) {
+    const ScaleRecord record = record_of(machine_, op_, channel, scale);
+    const int left = std::max(33 - record.scale.shift, 0);
+    if (bound + std::abs(record.bias) > int64_t{INT32_MAX} >> left || left > 30 ||
+        record.scale.multiplier > INT32_MAX || (twice && record.scale.shift == 32)) {
+      return false;
+    }
+    columns[channel] = static_cast<int32_t>(record.bias);
+    columns[length + channel] = left;
+    columns[2 * length + channel] = static_cast<int32_t>(record.scale.multiplier);
+    columns[3 * length + channel] = twice && left == 0 ? 1 << 30 : 0;
+    columns[4 * length + channel] = record.scale.shift + left - 33;
+  }
+  repeat_columns(std::span(columns, kColumns * length), length, channels_);
+  words_ = words;
+  return true;
+}
+
+void OutputStage::lay_out_columns(Scale scale, int64_t bound) {
+  columns_.resize(kColumns * period_);
+  scalers_.reserve(channels_);
+  for (int64_t channel = 0; channel < channels_; ++channel) {
+    const ScaleRecord record = record_of(machine_, op_, channel, scale);
+    const Scaler& scaler = scalers_.emplace_back(record.scale, op_.rounding);
+    fits_64_bits_ = fits_64_bits_ && scaler.fits_64_bits(bound + std::abs(record.bias) + 1);
+    const int64_t row[] = {record.bias, scaler.multiplier, scaler.nudge, scaler.negative_nudge, scaler.shift};
+    for (int which = 0; which < kColumns; ++which) columns_[which * period_ + channel] = row[which];
+  }
+  repeat_columns(std::span(columns_), period_, channels_);
 }
 
 OutputStage::~OutputStage() {
@@ -134,13 +171,32 @@ void OutputStage::convert(const Value* values, int64_t first, int64_t count, std
                 });
 }
 
+// As convert(), but it may write a step past the elements.
+template <class Value>
+void OutputStage::convert_words(const Value* values, int64_t first, int64_t count,
+                                std::byte* elements) const {
+  const int64_t length = period_ + Loops::kWordStep;
+  const int32_t* at = words_.data<int32_t>() + first;
+  const WordScaleRun run{
+      at, at + length, at + 2 * length, at + 3 * length, at + 4 * length, op_.ofm.zero_point, clip_};
+  const auto scale = machine_.loops.scale_words[op_.ofm.type.size - 1];
+  if constexpr (sizeof(Value) == sizeof(int32_t)) {
+    if (count % Loops::kWordStep == 0) return scale(run, values, elements, count);
+  }
+  int32_t padded[kChunk + Loops::kWordStep];
+  std::fill_n(std::copy_n(values, count, padded), Loops::kWordStep, 0);
+  scale(run, padded, elements, count);
+}
+
 template <class Value>
 void OutputStage::write(const Value* values, int64_t first_pixel, int64_t pixels) const {
   const int64_t total = pixels * op_.size.depth;
-  const Buffer elements = Buffer::allocate(total * op_.ofm.type.size);
+  const Buffer elements = Buffer::allocate((total + Loops::kWordStep) * op_.ofm.type.size);
   for (int64_t done = 0, first = 0; done < total;) {
     const int64_t count = std::min({kChunk, period_ - first, total - done});
-    convert(values + done, first, count, elements.data() + done * op_.ofm.type.size);
+    std::byte* target = elements.data() + done * op_.ofm.type.size;
+    words_ ? convert_words(values + done, first, count, target)
+           : convert(values + done, first, count, target);
     done += count;
     first = first + count == period_ ? 0 : first + count;
   }

@@ -24,6 +24,11 @@ class OutputStage {
   // Each is an array with an entry for each element of a period.
   enum Column : uint8_t { bias, multiplier, nudge, negative_nudge, shift, kColumns };
 
+  [[nodiscard]] bool lay_out_words(Scale scale, int64_t bound);
+  void lay_out_columns(Scale scale, int64_t bound);
+  template <class Value>
+  void convert_words(const Value* values, int64_t first, int64_t count, std::byte* elements) const;
+
   [[nodiscard]] const int64_t* column(Column which) const { return columns_.data() + which * period_; }
   [[nodiscard]] int64_t activate(int64_t scaled) const;
   template <class Value>
@@ -32,7 +37,9 @@ class OutputStage {
   const Machine& machine_;
   const Step& step_;
   const KernelOp& op_;
-  int64_t period_;  // A number of elements after which the channels' scales repeat.
+  int64_t channels_;  // With a scale of their own.
+  int64_t period_;    // A number of elements after which the channels' scales repeat.
+  Buffer words_;      // The arrays of a WordScaleRun, if one serves. The next two are then empty.
   std::vector<int64_t> columns_;
   std::vector<Scaler> scalers_;
   IntegerRange clip_;
