@@ -65,23 +65,27 @@ def compare_inference(folder: Path, rounds: int) -> str:
     )
 
 
+def commands_on(folder: Path, out: str) -> dict[str, list[str]]:
+    model = str(folder / "model.tflite")
+    running = [model, "--inputs", str(folder), "--threads", "1"]
+    return {
+        "run": ["run", *running, "-o", out],
+        "run --dump": ["run", *running, "--dump", out],
+        "inspect": ["inspect", model],
+        "convert": ["convert", model, "-o", f"{out}/model.tosa"],
+        "diff": ["diff", *running, f"{out}/model.tosa"],
+        "golden": ["golden", *running, "-o", out],
+        "golden --layers": ["golden", *running, "--layers", "-o", out],
+    }
+
+
 def time_commands(folder: Path, rounds: int) -> list[str]:
-    tosakit, model = str(peers.our_program("tosakit")), str(folder / "model.tflite")
+    tosakit = str(peers.our_program("tosakit"))
     with tempfile.TemporaryDirectory() as out:
-        running = [model, "--inputs", str(folder), "--threads", "1"]
-        commands = {
-            "run": ["run", *running, "-o", out],
-            "run --dump": ["run", *running, "--dump", out],
-            "inspect": ["inspect", model],
-            "convert": ["convert", model, "-o", f"{out}/model.tosa"],
-            "diff": ["diff", *running, f"{out}/model.tosa"],
-            "golden": ["golden", *running, "-o", out],
-            "golden --layers": ["golden", *running, "--layers", "-o", out],
-        }
         return [
             f"| `{name}` | {median_times([[tosakit, *command]], rounds)[0]:.1f} ms "
             f"| {peak_megabytes([tosakit, *command]):.0f} MB |"
-            for name, command in commands.items()
+            for name, command in commands_on(folder, out).items()
         ]
 
 

@@ -97,6 +97,7 @@ RunReport run(const RunRequest& request) {
     while (times.size() < request.repeat) infer();
   }
   report.median_seconds = median(times);
+  report.best_seconds = std::ranges::min(times);
   if (request.profile) report.profile = profile(model, request, inputs);
   report.notes = model.collected_notes();
   report.late_verdict = model.collected_verdict();
@@ -125,13 +126,10 @@ std::string RunReport::as_text(bool with_times) const {
 }
 
 std::string RunReport::as_json() const {
-  nlohmann::ordered_json json = {{"version", kReportVersion},
-                                 {"runs", runs},
-                                 {"open_ms", 1e3 * open_seconds},
-                                 {"prepare_ms", 1e3 * prepare_seconds},
-                                 {"first_ms", 1e3 * first_seconds},
-                                 {"median_ms", 1e3 * median_seconds},
-                                 {"notes", notes}};
+  nlohmann::ordered_json json = {{"version", kReportVersion},       {"runs", runs},
+                                 {"open_ms", 1e3 * open_seconds},   {"prepare_ms", 1e3 * prepare_seconds},
+                                 {"first_ms", 1e3 * first_seconds}, {"median_ms", 1e3 * median_seconds},
+                                 {"best_ms", 1e3 * best_seconds},   {"notes", notes}};
   for (const OperatorTime& time : profile) {
     json["profile"].push_back({{"operator", time.description}, {"ms", 1e3 * time.seconds}});
   }

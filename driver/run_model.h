@@ -14,10 +14,11 @@ struct RunRequest : RunSetup {
 
 struct RunReport {
   size_t runs = 0;
-  double open_seconds = 0;            // Reading and lowering.
-  double prepare_seconds = 0;         // Checking and ordering the graph.
-  double first_seconds = 0;           // The first inference, which also packs the weights.
-  double median_seconds = 0;          // Of the repeats, or without them of the runs.
+  double open_seconds = 0;     // Reading and lowering.
+  double prepare_seconds = 0;  // Checking and ordering the graph.
+  double first_seconds = 0;    // The first inference, which also packs the weights.
+  double median_seconds = 0;   // Of the repeats, or without them of the runs.
+  double best_seconds = 0;
   std::vector<OperatorTime> profile;  // Medians.
   std::vector<std::string> outputs;   // One line for each output of the last run.
   std::vector<std::string> notes;
