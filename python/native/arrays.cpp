@@ -21,14 +21,15 @@ NpyArray BorrowedArray::as(char kind) const {
   return {kind, static_cast<size_t>(view_.itemsize), Shape(view_.shape, view_.shape + view_.ndim), bytes()};
 }
 
-ArrayMaker::ArrayMaker(py::object dtype, const Shape& shape) : empty_(array_helper("empty")) {
+ArrayMaker::ArrayMaker(py::object dtype, const Shape& shape) {
   const py::tuple lengths(shape.size());
   for (size_t axis = 0; axis < shape.size(); ++axis) lengths[axis] = shape[axis];
   arguments_ = py::make_tuple(lengths, std::move(dtype));
 }
 
 py::object ArrayMaker::operator()(std::span<const std::byte> elements) const {
-  auto array = py::reinterpret_steal<py::object>(PyObject_Call(empty_.ptr(), arguments_.ptr(), nullptr));
+  static const py::handle empty = array_helper("empty").release();
+  auto array = py::reinterpret_steal<py::object>(PyObject_Call(empty.ptr(), arguments_.ptr(), nullptr));
   if (!array) throw py::error_already_set();
   const BorrowedArray borrowed(array);
   const Buffer target = borrowed.bytes();
@@ -51,7 +52,7 @@ py::object to_numpy(const ModelTensor& port, const Tensor& value) {
   if (value.type() != port.type)
     return to_numpy(plain_port(port.name, value), value);  // Precise mode's fp64.
   const ArrayMaker make(array_helper("dtype_of")(name_of(port.type), port.descr), port.shape);
-  return make(port.to_array(value).data.bytes());
+  return is_mx(port.type) ? make(value.bytes()) : make(port.to_array(value).data.bytes());
 }
 
 Tensor from_numpy(const ModelTensor& port, const py::handle& value, std::vector<BorrowedArray>& held) {

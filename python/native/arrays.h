@@ -33,7 +33,6 @@ class ArrayMaker {
   py::object operator()(std::span<const std::byte> elements) const;
 
  private:
-  py::object empty_;
   py::tuple arguments_;
 };
 

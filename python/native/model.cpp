@@ -132,10 +132,11 @@ class Model {
     const auto found = variables_.find(name);
     if (found == variables_.end()) fail("{}: it has no variable '{}'", model_.path.string(), name);
     const ModelTensor& port = found->second;
-    const bool is_wide = as_computed(port).descr != port.descr &&
-                         py::getattr(array, "dtype", py::none()).equal(array_helper("raw_dtype")("f8"));
-    const ModelTensor target = is_wide ? plain_port(name, {DType::fp64, port.shape}) : port;
-    session_->runner().set_variable(name, copy_from_numpy(target, array)).throw_unless_ok();
+    // In precise mode a variable is read as float64, and may be set to that again.
+    const bool is_wide = py::getattr(array, "dtype", py::none()).equal(array_helper("raw_dtype")("f8"));
+    session_->runner()
+        .set_variable(name, copy_from_numpy(is_wide ? as_computed(port) : port, array))
+        .throw_unless_ok();
   }
 
   void reset() {
@@ -145,9 +146,9 @@ class Model {
   }
 
  private:
-  [[nodiscard]] ModelTensor as_computed(ModelTensor port) const {
-    if (options_.precision != Precision::native && is_float(port.type)) port.descr = npy_descr(DType::fp64);
-    return port;
+  [[nodiscard]] ModelTensor as_computed(const ModelTensor& port) const {
+    if (options_.precision == Precision::native || !is_float(port.type)) return port;
+    return plain_port(port.name, {precise_type(port.type), port.shape});
   }
 
   // Recording turns fusion off, so it has a session of its own. The variables follow.

@@ -22,6 +22,13 @@ void attach_python_log(RunOptions& options, const py::handle& log) {
   without_gil([&] { attach_log(options, settings, write).throw_unless_ok(); }).throw_unless_ok();
 }
 
+// Arm's module gives the floats that numpy lacks as bare bytes.
+py::object raw_dtype(DType type) {
+  static const py::handle make = array_helper("raw_dtype").release();
+  const bool is_opaque = is_mx(type) || (is_narrow_float(type) && type != DType::fp16);
+  return make(is_opaque ? text("V{}", element_size(type)) : std::string(npy_descr(type)));
+}
+
 // One thread at a time may use it.
 class PreparedGraph {
  public:
@@ -30,15 +37,9 @@ class PreparedGraph {
         log_(std::move(log)),
         runner_(load(level, precise, bounds)),
         variables_(runner_.variables()) {
-    const py::object raw_dtype = array_helper("raw_dtype");
-    for (const ModelRunner::Port& port : runner_.inputs())
-      input_types_.push_back(raw_dtype(npy_descr(port.type)));
-    for (const ModelRunner::Port& port : runner_.outputs()) {
-      const DType type = precise && is_float(port.type) ? DType::fp64 : port.type;
-      const bool is_opaque = is_narrow_float(type) && type != DType::fp16;
-      outputs_.emplace_back(
-          raw_dtype(is_opaque ? text("V{}", element_size(type)) : std::string(npy_descr(type))), port.shape);
-    }
+    for (const ModelRunner::Port& port : runner_.inputs()) input_types_.push_back(raw_dtype(port.type));
+    for (const ModelRunner::Port& port : runner_.outputs())
+      outputs_.emplace_back(raw_dtype(precise ? precise_type(port.type) : port.type), port.shape);
   }
 
   // Gives the outputs, or else the status and the message of a run that is not valid.

@@ -16,7 +16,16 @@ Array: TypeAlias = NDArray[Any]
 empty = np.empty
 raw_dtype = np.dtype
 
-ML_DTYPES = {"bf16": "bfloat16", "fp8e4m3": "float8_e4m3fn", "fp8e5m2": "float8_e5m2"}
+ML_DTYPES = {
+    "bf16": "bfloat16",
+    "fp8e4m3": "float8_e4m3fn",
+    "fp8e5m2": "float8_e5m2",
+    "fp8ue8m0": "float8_e8m0fnu",
+    "fp6e2m3": "float6_e2m3fn",
+    "fp6e3m2": "float6_e3m2fn",
+    "fp4e2m1": "float4_e2m1fn",
+}
+BLOCK_SCALED = "bs32_fp8ue8m0_"
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,12 @@ def tensor_info(
 @cache
 def dtype_of(tosa_type: str, descr: str) -> np.dtype[Any]:
     """`descr` is the type in .npy files, which is bare bits for a float that numpy lacks."""
-    plain = np.dtype(descr)
+    if tosa_type.startswith(BLOCK_SCALED):
+        value = dtype_of(tosa_type.removeprefix(BLOCK_SCALED), "u1")
+        return np.dtype([("value", value), ("scale", dtype_of("fp8ue8m0", "u1"))])
+    if tosa_type == "block-scaled fp64":
+        return np.dtype([("value", "f8"), ("scale", "f8")])
+    plain = np.dtype("i1" if tosa_type == "mxint8" else descr)
     if tosa_type not in ML_DTYPES or plain.kind == "f":
         return plain
     try:
@@ -60,19 +74,21 @@ def dtype_of(tosa_type: str, descr: str) -> np.dtype[Any]:
 
 def as_input(value: Any, tosa_type: str, descr: str, name: str) -> Array:
     """An array of a kind that .npy files have, which shares the value's elements if it can."""
-    array = np.asarray(value)
-    if isinstance(value, list | tuple | float | int) and array.dtype.kind in "fi":
-        # Python's numbers have no width of their own.
-        wanted = dtype_of(tosa_type, descr)
-        if wanted.kind == "f" or wanted.name == ML_DTYPES.get(tosa_type):
-            array = array.astype(wanted)
+    array, wanted = np.asarray(value), dtype_of(tosa_type, descr)
+    is_untyped = isinstance(value, list | tuple | float | int) and not isinstance(value, np.generic)
+    if (
+        is_untyped
+        and array.dtype.kind in "fi"
+        and (wanted.kind == "f" or wanted.name == ML_DTYPES.get(tosa_type))
+    ):
+        array = array.astype(wanted)
     dtype = array.dtype
-    if dtype.type.__module__ == "ml_dtypes":
-        if dtype.name == ML_DTYPES.get(tosa_type):
-            return array.view(f"u{dtype.itemsize}")
+    if dtype.fields is not None or dtype.type.__module__ == "ml_dtypes":
+        if dtype == wanted or dtype.name == ML_DTYPES.get(tosa_type):
+            return array.view(f"V{dtype.itemsize}")
         if "int" in dtype.name:
             return array.astype(np.int8)
-    elif dtype.kind in "biufV" and dtype.itemsize <= 8 and dtype.fields is None:
+    elif dtype.kind in "biufV" and dtype.itemsize <= 8:
         return in_native_order(array)
     raise Error(f"the array for '{name}' holds {dtype}, and the tensor is {tosa_type}")
 

@@ -140,7 +140,7 @@ def load(
         level: "EIGHTK" applies that level's limits.
         precise: Computes and returns floats as float64.
         match: Whose rounding a .tflite gets.
-        input_shapes: One for each input of a .tflite that has dynamic axes.
+        input_shapes: One for each input, if the model has dynamic axes.
         custom_ops: Functions for CUSTOM operators, by domain and name.
         custom_op_libraries: Shared libraries of them.
     """

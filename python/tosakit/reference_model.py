@@ -2,8 +2,9 @@
 
 import logging
 import sys
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import TypeAlias
@@ -44,7 +45,8 @@ _MOST_GRAPHS = 256
 _MOST_BYTES = 256 << 20
 
 # Least recently used first. A call takes its graph out while it runs, so threads never share one.
-_prepared: dict[_Key, PreparedGraph] = {}
+_prepared: OrderedDict[_Key, PreparedGraph] = OrderedDict()
+_unweighed_bytes = 0
 
 
 def clear_cache() -> None:
@@ -53,11 +55,18 @@ def clear_cache() -> None:
 
 
 def _make_room(size: int) -> None:
-    keys = list(_prepared)
-    for count, key in enumerate(reversed(keys), start=1):
-        size += len(key[0])
-        if count >= _MOST_GRAPHS or size > _MOST_BYTES:
-            _prepared.pop(key, None)
+    """The graphs are weighed only when many bytes have been added, since that takes longer than a small call."""
+    global _unweighed_bytes
+    _unweighed_bytes += size
+    if _unweighed_bytes > _MOST_BYTES // 16:
+        _unweighed_bytes = 0
+        for key in reversed(list(_prepared)):
+            size += len(key[0])
+            if size > _MOST_BYTES:
+                _prepared.pop(key, None)
+    if len(_prepared) >= _MOST_GRAPHS:
+        with suppress(KeyError):  # Other threads may have taken them all.
+            _prepared.popitem(last=False)
 
 
 def _log_level(verbosity: str) -> int:
