@@ -19,6 +19,7 @@ from unittest import mock
 import numpy as np
 import torch
 from ethosu.vela import vela
+from executorch.backends.arm.ao_ext import MXFPOpConfig, to_mxfp
 from executorch.backends.arm.ethosu import EthosUCompileSpec, EthosUPartitioner
 from executorch.backends.arm.quantizer import (
     EthosUQuantizer,
@@ -31,7 +32,6 @@ from executorch.backends.arm.tosa.partitioner import TOSAPartitioner
 from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
 from executorch.exir.lowered_backend_module import get_lowered_backend_modules
 from torch import nn
-from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
 import tosakit
 from tosakit._delegate import read_blocks
@@ -39,8 +39,6 @@ from tosakit.executorch import SimulatedEthosU, load_delegate
 
 Module: Any = nn.Module
 RUNS = 4
-# Arm's float MATMUL and transcendental functions depend on its host, so their last bits may differ.
-FLOAT_TOLERANCE = 1e-5
 
 
 class Cnn(Module):  # type: ignore[misc]
@@ -99,12 +97,25 @@ class StreamingFilter(Module):  # type: ignore[misc]
         return self.filter(frames)
 
 
+def mx_perceptron() -> Any:
+    model = nn.Sequential(nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 8))
+    to_mxfp(model, MXFPOpConfig())
+    return model
+
+
+class Gate(Module):  # type: ignore[misc]
+    def forward(self, x: Any) -> Any:
+        return (torch.relu(x) * x + x).reshape(-1, 4)
+
+
 @dataclass(frozen=True)
 class Subject:
     make: Callable[[], Any]
     shape: tuple[int, ...]
     tosa: str
     dtype: Any = torch.float32
+    tolerance: float = 0  # As a share of the largest output.
+    has_dynamic_batch: bool = False
 
     @property
     def is_quantized(self) -> bool:
@@ -118,13 +129,12 @@ class Subject:
     def lower(self, quantizer: Any, partitioner: Any) -> Any:
         torch.manual_seed(0)
         example = (self.inputs()[0],)
-        program = torch.export.export(self.make().eval().to(self.dtype), example, strict=True)
+        dynamic = ({0: torch.export.Dim("batch", min=2, max=16)},) if self.has_dynamic_batch else None
+        program = torch.export.export(self.make().eval(), example, dynamic_shapes=dynamic, strict=True)
         if self.is_quantized:
             quantizer.set_global(get_symmetric_quantization_config(is_per_channel=True))
-            observed = prepare_pt2e(program.module(), quantizer)
-            for x in self.inputs():
-                observed(x)
-            program = torch.export.export(convert_pt2e(observed), example, strict=True)
+            quantized = quantizer._quantize_with_submodules(program.module(), [(x,) for x in self.inputs()])
+            program = torch.export.export(quantized, example, strict=True)
         config = EdgeCompileConfig(_check_ir_validity=False)
         return to_edge_transform_and_lower(
             program, partitioner=[partitioner], compile_config=config
@@ -144,12 +154,16 @@ class Subject:
 
 SUBJECTS = {
     "cnn_int8": Subject(Cnn, (1, 3, 32, 32), "TOSA-1.0+INT"),
-    "cnn_bf16": Subject(Cnn, (1, 3, 32, 32), "TOSA-1.0+FP+bf16", torch.bfloat16),
+    # tosa-tools 2026.5 rounds a bf16 convolution in another way than 2026.11, whose bits are ours.
+    "cnn_bf16": Subject(lambda: Cnn().bfloat16(), (1, 3, 32, 32), "TOSA-1.0+FP+bf16", torch.bfloat16, 2**-7),
     "transformer_int8": Subject(TransformerBlock, (1, 16, 32), "TOSA-1.0+INT"),
-    "transformer_fp32": Subject(TransformerBlock, (1, 16, 32), "TOSA-1.0+FP"),
+    # The last bits of Arm's float MATMUL and transcendental functions depend on its host.
+    "transformer_fp32": Subject(TransformerBlock, (1, 16, 32), "TOSA-1.0+FP", tolerance=1e-6),
     "cond_fp32": Subject(Branch, (2, 8), "TOSA-1.0+FP+cf"),
     "cond_int8": Subject(Branch, (2, 8), "TOSA-1.0+INT+cf"),
     "state_int8": Subject(StreamingFilter, (1, 8, 4), "TOSA-1.0+INT"),
+    "mxfp8": Subject(mx_perceptron, (4, 64), "TOSA-1.1+FP+mxfp"),
+    "dynamic_fp32": Subject(Gate, (3, 8), "TOSA-1.1+FP+shape", has_dynamic_batch=True),
 }
 
 
@@ -180,7 +194,7 @@ def check_reference_model(subject: Subject) -> str:
     if np.array_equal(ours, theirs):
         return f"{size}: equal"
     error = np.abs(ours - theirs).max() / np.abs(theirs).max()
-    expect(subject.tosa == "TOSA-1.0+FP" and error <= FLOAT_TOLERANCE, f"the outputs differ by {error:.1e}")
+    expect(error <= subject.tolerance, f"the outputs differ by {error:.1e}")
     return f"{size}: within {error:.0e}"
 
 

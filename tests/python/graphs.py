@@ -22,8 +22,10 @@ def as_json(case):
         return json.loads(case.write(Path(folder)).with_name("graph.json").read_text())
 
 
-def binary(case):
-    return tosakit.convert(json.dumps(as_json(case)).encode())
+def binary(case, minor=0):
+    graph = as_json(case)
+    graph["version"] |= {"_minor": minor, "_draft": minor > 0}
+    return tosakit.convert(json.dumps(graph).encode())
 
 
 def one_operator(op, like, inputs=2, tosa_type="", output_shape=None, **attributes):

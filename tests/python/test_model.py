@@ -311,3 +311,36 @@ def test_inspect_and_convert_are_the_programs(tmp_path):
     assert not tosakit.inspect(one_operator("ADD", X, output_shape=(2, 4)))["valid"]
     with pytest.raises(tosakit.Error, match=r"must be named \.tosa or \.json"):
         tosakit.convert(source, tmp_path / "model.onnx")
+
+
+@pytest.mark.parametrize(
+    ("tosa_type", "name", "emax"),
+    [("FP4E2M1", "float4_e2m1fn", 2), ("FP6E2M3", "float6_e2m3fn", 2), ("FP6E3M2", "float6_e3m2fn", 4)],
+)
+def test_mx_types(need_module, tosa_type, name, emax):
+    ml_dtypes = need_module("ml_dtypes")
+    x = np.linspace(-5, 5, 32, dtype="f4").reshape(1, 32)
+    values = (x * 2.0 ** (emax - 2)).astype(getattr(ml_dtypes, name))
+    scales = np.float32([[2.0 ** (2 - emax)]]).astype(ml_dtypes.float8_e8m0fnu)
+    real = values.astype("f4") * scales.astype("f4")
+
+    to, back = JsonCase(), JsonCase()
+    parts = to.output(tosa_type, x.shape), to.output("FP8UE8M0", (1, 1), "scales")
+    to.operator("CAST_TO_BLOCK_SCALED", [to.input(x)], *parts, block_size="BLOCK_SIZE_32")
+    parts = back.input(values, "values", tosa_type), back.input(scales, "scales", "FP8UE8M0")
+    back.operator("CAST_FROM_BLOCK_SCALED", parts, back.output("FP32", x.shape), block_size="BLOCK_SIZE_32")
+    to, back = binary(to, minor=1), binary(back, minor=1)
+
+    assert_arrays(tosakit.load(to).run(x), values, scales)
+    assert_arrays(tosakit.load(back).run(values, scales), real)
+    raw, _ = tosakit.reference_model.run(to, [x])
+    assert_arrays(raw, values.view("V1"), scales.view("V1"))
+    assert_arrays(tosakit.reference_model.run(back, [part.view("u1") for part in raw])[0], real)
+
+
+def test_int64():
+    x = np.int64([2**40, -3])
+    case = JsonCase()
+    case.operator("ADD", [case.input(x, "x", "INT64")] * 2, case.output("INT64", x.shape))
+    assert_arrays(tosakit.load(binary(case, minor=1)).run(x), 2 * x)
+    assert_arrays(tosakit.reference_model.run(binary(case, minor=1), [x])[0], 2 * x)
