@@ -47,7 +47,7 @@ def add_graph(convert: Callable[[Path], bytes], x: Any) -> bytes:
 
 
 def seconds_per_call(module: Any, graph: bytes, inputs: list[Any], calls: int, is_new: bool) -> float:
-    """Each call gets its own copy of the bytes, as from a serializer. New ones differ after the graph's end."""
+    """Each call gets its own copy of the bytes, as from a serializer. New ones differ past the end."""
     suffixes = [os.urandom(8) if is_new else bytes(8) for _ in range(calls)]
     graphs = [graph + suffix for suffix in suffixes]
     run = module.run
@@ -98,9 +98,8 @@ def main() -> None:
         for is_new in (False, True):
             times = compare(modules, graph, inputs, is_new, rounds)
             cells = [f"{1e3 * t:.1f} ms" if t >= 1e-3 else f"{1e6 * t:.1f} µs" for t in times]
-            print(
-                f"| {name} | {'New' if is_new else 'Seen before'} | {' | '.join(cells)} | {times[0] / times[1]:.1f}x |"
-            )
+            cells = [name, "New" if is_new else "Seen before", *cells, f"{times[0] / times[1]:.1f}x"]
+            print(f"| {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def clear_cache() -> None:
 
 
 def _make_room(size: int) -> None:
-    """The graphs are weighed only when many bytes have been added, since that takes longer than a small call."""
+    """Weighing the graphs takes longer than a small call, so it waits until many bytes are added."""
     global _unweighed_bytes
     _unweighed_bytes += size
     if _unweighed_bytes > _MOST_BYTES // 16:

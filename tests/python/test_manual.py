@@ -1,8 +1,8 @@
 """Runs the manual's task pages as they are written.
 
-The `sh` and `python` blocks of a page run in turn, in a copy of examples/strokes. Each line of a `text` block must
-be a line that the block before it printed, where ... stands for anything. A block after <!-- file: NAME --> is
-saved under that name, and one after <!-- installs --> is for scripts/check_packages.
+The `sh` and `python` blocks of a page run in turn, in a copy of examples/strokes. Each line of a `text`
+block must be a line that the block before it printed, where ... stands for anything. A block after
+<!-- file: NAME --> is saved under that name, and one after <!-- installs --> is not run.
 """
 
 import importlib.util
