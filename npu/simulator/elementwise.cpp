@@ -49,19 +49,30 @@ class Elementwise {
 
   // False if a shift amount was out of range.
   [[nodiscard]] bool run() const {
+    const bool in_words =
+        machine_.target != Target::literal && how_.is_plain() && bound_of(op_, how_) <= INT32_MAX;
+    return in_words ? run_as<int32_t>() : run_as<int64_t>();
+  }
+
+ private:
+  template <class Value>
+  [[nodiscard]] bool run_as() const {
     const int64_t depth = op_.size.depth;
     const int64_t batch = std::clamp<int64_t>(kBatch / depth, 1, op_.size.area());
     std::atomic<bool> in_range = true;
     machine_.pool.for_ranges(op_.size.area(), kThreadGrain / depth + 1, [&](size_t begin, size_t end) {
       std::vector<int32_t> a(batch * depth);
       std::vector<int32_t> b(batch * depth, op_.scalar - op_.ifm2.zero_point);
-      std::vector<int64_t> values(batch * depth);
+      std::vector<Value> values(batch * depth);
       for (auto pixel = static_cast<int64_t>(begin); pixel < static_cast<int64_t>(end); pixel += batch) {
         const int64_t pixels = std::min(batch, static_cast<int64_t>(end) - pixel);
         widen(op_.ifm, ifm_, pixel * depth, pixels * depth, a.data());
         if (op_.reads_ifm2()) read_ifm2(pixel, pixels, b.data());
-        if (!machine_.loops.combine(how_, (op_.swap_operands ? b : a).data(),
-                                    (op_.swap_operands ? a : b).data(), values.data(), pixels * depth)) {
+        const int32_t* first = (op_.swap_operands ? b : a).data();
+        const int32_t* second = (op_.swap_operands ? a : b).data();
+        if constexpr (sizeof(Value) == sizeof(int32_t)) {
+          machine_.loops.combine_words(how_, first, second, values.data(), pixels * depth);
+        } else if (!machine_.loops.combine(how_, first, second, values.data(), pixels * depth)) {
           in_range = false;
         }
         stage_.write(values.data(), pixel, pixels);
@@ -70,7 +81,6 @@ class Elementwise {
     return in_range;
   }
 
- private:
   void widen(const FeatureMap& map, const Buffer& dense, int64_t first, int64_t count,
              int32_t* values) const {
     machine_.loops.widen(map.type, map.zero_point, dense.data() + first * map.type.size, values, count);
@@ -80,6 +90,12 @@ class Elementwise {
     const Extent stored = op_.ifm2_size();
     const int64_t depth = op_.size.depth;
     if (stored == op_.size) return widen(op_.ifm2, ifm2_, first_pixel * depth, pixels * depth, values);
+    if (stored.depth == 1 && stored.area() == op_.size.area()) {  // Spread from the end, so in place.
+      widen(op_.ifm2, ifm2_, first_pixel, pixels, values);
+      for (int64_t pixel = pixels - 1; pixel >= 0; --pixel)
+        std::fill_n(values + pixel * depth, depth, int32_t{values[pixel]});
+      return;
+    }
     int64_t y = first_pixel / op_.size.width;
     int64_t x = first_pixel % op_.size.width;
     for (; pixels > 0; --pixels, values += depth) {

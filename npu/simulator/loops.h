@@ -24,10 +24,11 @@ struct WordScaleRun {
   const int32_t* bias;
   const int32_t* left_shift;
   const int32_t* multiplier;
-  const int32_t* first_rounding;  // Added to a product, away from zero.
+  const int32_t* first_rounding;  // Half of what is added to a product, away from zero.
   const int32_t* right_shift;     // Beyond 33.
   int32_t zero_point;
   IntegerRange clip;
+  bool only_clips;  // Every bias is 0 and every scale is 1.
 };
 
 // What an elementwise operation does before its output stage.
@@ -36,6 +37,13 @@ struct Combination {
   Scaler a;  // For ADD, SUB and LRELU.
   Scaler b;
   Rounding rounding;  // For SHR.
+
+  // Whether no step needs more bits than the result.
+  [[nodiscard]] bool is_plain() const {
+    const bool sums = function == Function::add || function == Function::sub;
+    return sums ? a.shift == 0 && b.shift == 0
+                : function == Function::mul || function == Function::min || function == Function::max;
+  }
 };
 
 struct Loops {
@@ -49,8 +57,12 @@ struct Loops {
                 size_t count);
   // False if a shift amount was outside 0..31.
   bool (*combine)(const Combination& how, const int32_t* a, const int32_t* b, int64_t* values, size_t count);
+  // For a plain combination whose results fit.
+  void (*combine_words)(const Combination& how, const int32_t* a, const int32_t* b, int32_t* values,
+                        size_t count);
   // Adds `values` to the totals, or keeps the greater of the two.
   void (*pool)(bool maximum, const int32_t* values, int64_t* totals, size_t count);
+  void (*pool_words)(bool maximum, const int32_t* values, int32_t* totals, size_t count);
   // To results of 1, 2 and 8 bytes.
   Scaling<int32_t> scale32[3];
   Scaling<int64_t> scale64[3];

@@ -26,10 +26,24 @@ void widen(ElementType type, int32_t zero_point, const std::byte* elements, int3
   loop(zero_point, elements, values, count);
 }
 
-template <class Rule>
-HWY_INLINE void each_pair(const int32_t* a, const int32_t* b, int64_t* HWY_RESTRICT values, size_t count,
+template <class Value, class Rule>
+HWY_INLINE void each_pair(const int32_t* a, const int32_t* b, Value* HWY_RESTRICT values, size_t count,
                           const Rule rule) {
-  for (size_t i = 0; i < count; ++i) values[i] = rule(int64_t{a[i]}, int64_t{b[i]});
+  for (size_t i = 0; i < count; ++i) values[i] = rule(Value{a[i]}, Value{b[i]});
+}
+
+void combine_words(const Combination& how, const int32_t* a, const int32_t* b, int32_t* values,
+                   size_t count) {
+  const auto each = [&](auto rule) HWY_ATTR { each_pair(a, b, values, count, rule); };
+  const auto left = static_cast<int32_t>(how.a.multiplier);
+  const auto right =
+      static_cast<int32_t>(how.function == Function::sub ? -how.b.multiplier : how.b.multiplier);
+  switch (how.function) {
+    case Function::mul: return each([](int32_t x, int32_t y) { return x * y; });
+    case Function::min: return each([](int32_t x, int32_t y) { return x < y ? x : y; });
+    case Function::max: return each([](int32_t x, int32_t y) { return x > y ? x : y; });
+    default: return each([=](int32_t x, int32_t y) { return x * left + y * right; });
+  }
 }
 
 bool combine(const Combination& how, const int32_t* a, const int32_t* b, int64_t* values, size_t count) {
@@ -56,9 +70,10 @@ bool combine(const Combination& how, const int32_t* a, const int32_t* b, int64_t
   return how.function < Function::shr || std::all_of(b, b + count, [](int32_t y) { return y == (y & 31); });
 }
 
-void pool(bool maximum, const int32_t* values, int64_t* HWY_RESTRICT totals, size_t count) {
+template <class Total>
+void pool(bool maximum, const int32_t* values, Total* HWY_RESTRICT totals, size_t count) {
   for (size_t i = 0; i < count; ++i) {
-    const int64_t value = values[i];
+    const Total value = values[i];
     totals[i] = !maximum ? totals[i] + value : value > totals[i] ? value : totals[i];
   }
 }
@@ -88,7 +103,16 @@ void scale_words(const WordScaleRun& given, const int32_t* values, void* results
   const hn::Rebind<Result, decltype(d)> narrow;
   const auto least = hn::Set(d, static_cast<int32_t>(run.clip.min - run.zero_point));
   const auto most = hn::Set(d, static_cast<int32_t>(run.clip.max - run.zero_point));
+  const auto store = [&](auto scaled, size_t i) HWY_ATTR {
+    const auto result = hn::Min(hn::Max(scaled, least), most) + hn::Set(d, run.zero_point);
+    hn::StoreU(hn::TruncateTo(narrow, hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), result)), narrow,
+               static_cast<Result*>(results) + i);
+  };
   for (size_t i = 0; i < count; i += hn::Lanes(d)) {
+    if (run.only_clips) {
+      store(hn::LoadU(d, values + i), i);
+      continue;
+    }
     const auto value = (hn::LoadU(d, values + i) + hn::LoadU(d, run.bias + i))
                        << hn::LoadU(d, run.left_shift + i);
     const auto multiplier = hn::LoadU(d, run.multiplier + i);
@@ -97,21 +121,20 @@ void scale_words(const WordScaleRun& given, const int32_t* values, void* results
     const auto sign = hn::ShiftRight<31>(value);
     const auto nudge = hn::Xor(hn::LoadU(d, run.first_rounding + i), sign) - sign;
     const auto high_words = [&](auto products, auto nudges) HWY_ATTR {
-      return hn::BitCast(d, hn::BitCast(longs, products) + hn::MulEven(nudges, hn::Set(d, 1)));
+      return hn::BitCast(d, hn::BitCast(longs, products) + hn::MulEven(nudges, hn::Set(d, 2)));
     };
     const auto high =
         hn::OddEven(high_words(odd, hn::Shuffle2301(nudge)), hn::Shuffle2301(high_words(even, nudge)));
-    const auto scaled = hn::ShiftRight<1>((high >> hn::LoadU(d, run.right_shift + i)) + hn::Set(d, 1));
-    const auto result = hn::Min(hn::Max(scaled, least), most) + hn::Set(d, run.zero_point);
-    hn::StoreU(hn::TruncateTo(narrow, hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), result)), narrow,
-               static_cast<Result*>(results) + i);
+    store(hn::ShiftRight<1>((high >> hn::LoadU(d, run.right_shift + i)) + hn::Set(d, 1)), i);
   }
 }
 
 const Loops& loops() {
   static constexpr Loops kLoops{widen,
                                 combine,
-                                pool,
+                                combine_words,
+                                pool<int64_t>,
+                                pool<int32_t>,
                                 {scale<int32_t, uint8_t>, scale<int32_t, uint16_t>, scale<int32_t, int64_t>},
                                 {scale<int64_t, uint8_t>, scale<int64_t, uint16_t>, scale<int64_t, int64_t>},
                                 {scale_words<uint8_t>, scale_words<uint16_t>}};

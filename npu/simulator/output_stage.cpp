@@ -1,6 +1,7 @@
 #include "npu/simulator/output_stage.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "core/shape.h"
@@ -66,16 +67,18 @@ bool OutputStage::lay_out_words(Scale scale, int64_t bound) {
   const bool twice = op_.rounding == Rounding::twice;
   for (int64_t channel = 0; channel < channels_; ++channel) {
     const ScaleRecord record = record_of(machine_, op_, channel, scale);
-    const int left = std::max(33 - record.scale.shift, 0);
-    if (bound + std::abs(record.bias) > int64_t{INT32_MAX} >> left || left > 30 ||
-        record.scale.multiplier > INT32_MAX || (twice && record.scale.shift == 32)) {
-      return false;
-    }
+    const auto [multiplier, shift] = record.scale;
+    if (multiplier > INT32_MAX) return false;
+    // What the shift lacks is made up by moving the multiplier left as far as it goes, and then the value.
+    const int lack = std::max(33 - shift, 0);
+    const int gain = std::min(lack, std::countl_zero(multiplier) - 1);
+    if (lack - gain > 30 || bound + std::abs(record.bias) > int64_t{INT32_MAX} >> (lack - gain)) return false;
     columns[channel] = static_cast<int32_t>(record.bias);
-    columns[length + channel] = left;
-    columns[2 * length + channel] = static_cast<int32_t>(record.scale.multiplier);
-    columns[3 * length + channel] = twice && left == 0 ? 1 << 30 : 0;
-    columns[4 * length + channel] = record.scale.shift + left - 33;
+    columns[length + channel] = lack - gain;
+    columns[2 * length + channel] = static_cast<int32_t>(multiplier << gain);
+    columns[3 * length + channel] = twice && shift > 31 ? 1 << (29 + lack) : 0;
+    columns[4 * length + channel] = shift + lack - 33;
+    only_clips_ &= record.bias == 0 && record.scale.is_unit();
   }
   repeat_columns(std::span(columns, kColumns * length), length, channels_);
   words_ = words;
@@ -178,7 +181,8 @@ void OutputStage::convert_words(const Value* values, int64_t first, int64_t coun
   const int64_t length = period_ + Loops::kWordStep;
   const int32_t* at = words_.data<int32_t>() + first;
   const WordScaleRun run{
-      at, at + length, at + 2 * length, at + 3 * length, at + 4 * length, op_.ofm.zero_point, clip_};
+      at,    at + length, at + 2 * length, at + 3 * length, at + 4 * length, op_.ofm.zero_point,
+      clip_, only_clips_};
   const auto scale = machine_.loops.scale_words[op_.ofm.type.size - 1];
   if constexpr (sizeof(Value) == sizeof(int32_t)) {
     if (count % Loops::kWordStep == 0) return scale(run, values, elements, count);

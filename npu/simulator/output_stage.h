@@ -43,6 +43,7 @@ class OutputStage {
   std::vector<int64_t> columns_;
   std::vector<Scaler> scalers_;
   IntegerRange clip_;
+  bool only_clips_ = true;
   bool fits_64_bits_ = true;
   mutable std::atomic<bool> saturated_ = false;
 };

@@ -38,7 +38,9 @@ class Pooling {
     const bool copies = op_.y.span == 1 && op_.x == KernelAxis() && !op_.sums_depth();
     machine_.pool.for_ranges(op_.size.height, kThreadGrain / row_work + 1, [&](size_t begin, size_t end) {
       const Span rows{static_cast<int64_t>(begin), static_cast<int64_t>(end)};
-      copies ? copy_rows(rows) : pool_rows(rows);
+      if (copies) return copy_rows(rows);
+      machine_.target != Target::literal&& bound_ <= INT32_MAX ? pool_rows<int32_t>(rows)
+                                                               : pool_rows<int64_t>(rows);
     });
   }
 
@@ -76,40 +78,55 @@ class Pooling {
     write_rows<int32_t>(rows, [&](int64_t y, int32_t* values) { read_row(y * op_.y.stride, values); });
   }
 
+  template <class Total>
   void pool_rows(const Span& rows) const {
+    constexpr bool kInWords = sizeof(Total) == sizeof(int32_t);
     std::vector<int32_t> row(input_.width * input_.depth);
-    std::vector<int64_t> columns(row.size());  // What the window's rows come to, for each column and channel.
-    const bool may_overflow = !accumulators_hold(op_, bound_);
-    write_rows<int64_t>(rows, [&](int64_t y, int64_t* results) {
+    std::vector<Total> columns(row.size());  // What the window's rows come to, for each column and channel.
+    write_rows<Total>(rows, [&](int64_t y, Total* results) {
       const Span span = window(op_.y, y, input_.height);
-      std::ranges::fill(columns, maximum_ ? INT64_MIN : 0);
-      for (int64_t source = span.begin; source < span.end; ++source) {
+      if constexpr (kInWords) {
+        read_row(span.begin, columns.data());
+      } else {
+        std::ranges::fill(columns, maximum_ ? INT64_MIN : 0);
+      }
+      for (int64_t source = span.begin + (kInWords ? 1 : 0); source < span.end; ++source) {
         read_row(source, row.data());
-        machine_.loops.pool(maximum_, row.data(), columns.data(), row.size());
+        if constexpr (kInWords) {
+          machine_.loops.pool_words(maximum_, row.data(), columns.data(), row.size());
+        } else {
+          machine_.loops.pool(maximum_, row.data(), columns.data(), row.size());
+        }
       }
       for (int64_t x = 0; x < op_.size.width; ++x)
         pool_columns(columns.data(), window(op_.x, x, input_.width), span.end - span.begin,
                      results + x * op_.size.depth);
-      if (may_overflow) check_accumulators(op_, {results, results + op_.size.width * op_.size.depth});
+      if constexpr (!kInWords) {
+        if (!accumulators_hold(op_, bound_))
+          check_accumulators(op_, {results, results + op_.size.width * op_.size.depth});
+      }
     });
   }
 
-  void pool_columns(const int64_t* columns, const Span& span, int64_t rows, int64_t* results) const {
+  template <class Total>
+  void pool_columns(const Total* columns, const Span& span, int64_t rows, Total* results) const {
     const int64_t depth = input_.depth;
-    const int64_t* first = columns + span.begin * depth;
-    const int64_t* last = columns + span.end * depth;
+    const Total* first = columns + span.begin * depth;
+    const Total* last = columns + span.end * depth;
     if (op_.size.depth == 1) {
-      *results = maximum_ ? *std::max_element(first, last) : std::accumulate(first, last, int64_t{0});
+      *results = maximum_
+                     ? std::accumulate(first, last, *first, [](Total a, Total b) { return std::max(a, b); })
+                     : std::accumulate(first, last, Total{0});
     } else {
       std::copy_n(first, depth, results);
-      for (const int64_t* next = first + depth; next < last; next += depth) {
+      for (const Total* next = first + depth; next < last; next += depth) {
         for (int64_t c = 0; c < depth; ++c)
           results[c] = maximum_ ? std::max(results[c], next[c]) : results[c] + next[c];
       }
     }
     if (!op_.divides()) return;
     for (int64_t c = 0; c < depth; ++c)
-      results[c] = divide_rounding(results[c], rows * (span.end - span.begin));
+      results[c] = static_cast<Total>(divide_rounding(results[c], rows * (span.end - span.begin)));
   }
 
   const Machine& machine_;
