@@ -23,7 +23,7 @@ FloatFormat float_format(DType type) {
 }
 
 std::string_view name_of(DType type) {
-  constexpr std::string_view kNames[] = {
+  static constexpr std::string_view kNames[] = {
       "unknown", "bool",    "int4",    "int8",    "int16",   "int32",   "int48",    "fp32",  "fp16",  "bf16",
       "shape",   "fp8e4m3", "fp8e5m2", "fp6e2m3", "fp6e3m2", "fp4e2m1", "fp8ue8m0", "int64", "mxint8"};
   switch (type) {

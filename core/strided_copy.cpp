@@ -135,10 +135,18 @@ void transpose_plane(const T* source, T* target, CopyAxis rows, CopyAxis line) {
   const int64_t band = std::min<int64_t>(line.count, 64);
   cover(line.count, band, [&](int64_t first) {
     cover(rows.count, kLanes<T>, [&](int64_t top) {
-      cover(band, kLanes<T>, [&](int64_t left) {
-        transpose_square(source + top + (first + left) * line.source_step, line.source_step,
-                         target + top * rows.target_step + first + left, rows.target_step);
-      });
+      const T* from = source + top + first * line.source_step;
+      T* to = target + top * rows.target_step + first;
+      for (int64_t left = band; left > 0; left -= kLanes<T>) {
+        const int64_t overlap = std::max<int64_t>(kLanes<T> - left, 0);
+        if (overlap > 0) [[unlikely]] {
+          from -= overlap * line.source_step;
+          to -= overlap;
+        }
+        transpose_square(from, line.source_step, to, rows.target_step);
+        from += kLanes<T> * line.source_step;
+        to += kLanes<T>;
+      }
     });
   });
 }

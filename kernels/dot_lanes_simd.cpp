@@ -70,6 +70,16 @@ struct Pairs : Format<int32_t> {
     return hn::Add(hn::Add(sum, low), hn::Mul(hn::ShiftRight<16>(input), hn::ShiftRight<16>(weight)));
 #endif
   }
+
+#if HWY_TARGET == HWY_AVX2
+  // Two steps with one input. In this order they are spread better over the CPU's pipes.
+  static HWY_INLINE void step_both(V (&sums)[2], V input, const V (&weights)[2]) {
+    V products;
+    asm volatile("vpmaddwd %3, %4, %2\n\tvpmaddwd %3, %5, %3\n\tvpaddd %2, %0, %0\n\tvpaddd %3, %1, %1"
+                 : "+x"(sums[0].raw), "+x"(sums[1].raw), "=&x"(products.raw), "+&x"(input.raw)
+                 : "x"(weights[0].raw), "x"(weights[1].raw));
+  }
+#endif
 };
 
 #ifdef TOSAKIT_VNNI
@@ -125,8 +135,12 @@ HWY_NOINLINE size_t gemm_blocks(const GemmTile& given, size_t row, size_t channe
           T unit;
           hwy::CopyBytes<sizeof(T)>(inputs[r] + at, &unit);
           const auto input = hn::Set(d, unit);
+          if constexpr (requires { F::step_both(sums[r], input, weight); }) {
+            F::step_both(sums[r], input, weight);
+          } else {
 #pragma GCC unroll 4
-          for (size_t v = 0; v < kVectors; ++v) sums[r][v] = F::step(sums[r][v], input, weight[v]);
+            for (size_t v = 0; v < kVectors; ++v) sums[r][v] = F::step(sums[r][v], input, weight[v]);
+          }
         }
       } while ((at += sizeof(T)) != end);
     } while (++run != tile.runs.data() + tile.runs.size());
@@ -193,6 +207,8 @@ struct ChannelSums {
   static constexpr size_t kChannels = F::kLanes;
   static constexpr size_t kTaps = 1;
 
+  HWY_INLINE ChannelSums() {
+  }  // NOLINT(*-equals-default): an implicit one would not be compiled for the target.
   static HWY_INLINE Operands load(const T* first, const T*) { return hn::LoadU(typename F::D(), first); }
   HWY_INLINE void start(const T* initial) { sums = hn::LoadU(typename F::D(), initial); }
   HWY_INLINE void add(Operands inputs, Operands weights) { sums = F::step(sums, inputs, weights); }
@@ -213,6 +229,7 @@ struct ChannelSums<F, int32_t> {
   static constexpr size_t kTaps = 2;
   static constexpr typename F::D d{};
 
+  HWY_INLINE ChannelSums() {}  // NOLINT(*-equals-default)
   static HWY_INLINE Operands load(const int16_t* first, const int16_t* second) {
     const hn::Repartition<int16_t, typename F::D> halves;
     const auto a = hn::LoadU(halves, first);

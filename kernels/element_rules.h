@@ -41,8 +41,14 @@ struct Add {
   }
 };
 
+// Gives Half::round(a + b) as a float, but for the sign of a zero, which no sum that starts at +0 can show.
 struct AddFp16 {
-  float operator()(Params, auto&, float a, float b) const { return static_cast<float>(Half::round(a + b)); }
+  float operator()(Params, auto&, float a, float b) const {
+    const auto binade = std::bit_cast<float>(std::bit_cast<uint32_t>(a + b) & 0x7f800000);
+    const float raised = binade > 0x1p-14F ? binade : 0x1p-14F;
+    const float rounder = (raised < 0x1p16F ? raised : 0x1p16F) * 0x1.8p13F;
+    return canonical(((a + b + rounder) - rounder) * 0x1p112F * 0x1p-112F);  // 65536 becomes infinite.
+  }
 };
 
 // Divides a sum. `Narrow` is void, or the accumulator's type where that is narrower than the sum's.

@@ -56,9 +56,10 @@ std::optional<Violation> ElementKernel::run_literal(const ElementInputs& inputs,
   return std::nullopt;
 }
 
-bool ElementKernel::fold(void* total, const void* input, size_t count) const {
-  if (tuned_.fold != nullptr) return tuned_.fold(params_, total, input, count);
-  for (size_t index = 0; index < count; ++index) {
+bool ElementKernel::fold(void* totals, const void* input, size_t rows, size_t length) const {
+  if (tuned_.fold != nullptr) return tuned_.fold(params_, totals, input, rows, length);
+  for (size_t index = 0; index < rows * length; ++index) {
+    std::byte* total = static_cast<std::byte*>(totals) + index / length * input_size_;
     if (literal_(params_, {total, static_cast<const std::byte*>(input) + index * input_size_}, total, 0))
       return false;
   }

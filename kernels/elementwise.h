@@ -81,7 +81,7 @@ class ElementKernel {
  public:
   struct Tuned {
     bool (*rows)(const ElementParams&, const ElementInputs&, void* output, size_t count);
-    bool (*fold)(const ElementParams&, void* total, const void* input, size_t count);
+    bool (*fold)(const ElementParams&, void* totals, const void* input, size_t rows, size_t length);
   };
   using Literal = std::optional<Rule> (*)(const ElementParams&, const ElementInputs&, void* output,
                                           size_t index);
@@ -99,8 +99,8 @@ class ElementKernel {
                                   : !run_literal(inputs, output, count);
   }
 
-  // Combines `*total` with each input in turn. False if a step broke a rule.
-  bool fold(void* total, const void* input, size_t count) const;
+  // Combines each total with each input of its row in turn. False if a step broke a rule.
+  bool fold(void* totals, const void* input, size_t rows, size_t length) const;
 
  private:
   ElementParams params_;

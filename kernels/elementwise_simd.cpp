@@ -56,13 +56,68 @@ bool rows(const ElementParams& params, const ElementInputs& in, void* output, si
   }
 }
 
+template <class T, class... Types>
+constexpr bool kIsAnyOf = (std::is_same_v<T, Types> || ...);
+
+// A float sum or product is one long chain, so several rows take turns. Gives how many it has done.
+template <class Operator, class T>
+size_t fold_side_by_side(T* totals, const T* input, size_t rows, size_t length) {
+  constexpr size_t kRows = 8;
+  size_t row = 0;
+  for (; row + kRows <= rows; row += kRows, input += kRows * length) {
+    T values[kRows];
+    std::copy_n(totals + row, kRows, values);
+    for (size_t i = 0; i < length; ++i) {
+#pragma GCC unroll 8
+      for (size_t r = 0; r < kRows; ++r) values[r] = Operator{}(values[r], input[r * length + i]);
+    }
+    std::transform(values, values + kRows, totals + row, canonical<T>);
+  }
+  return row;
+}
+
+// The order of a float maximum or minimum shows only where there is a NaN or a -0. Nothing, if there is.
+template <bool kMaximum, class T>
+std::optional<T> plain_extreme(const T* row, size_t length) {
+  const hn::ScalableTag<T> d;
+  const hn::RebindToUnsigned<decltype(d)> bits;
+  if (length < hn::Lanes(d)) return std::nullopt;
+  auto best = hn::LoadU(d, row);
+  auto plain = hn::FirstN(d, hn::Lanes(d));
+  for (size_t i = 0; i < length; i += hn::Lanes(d)) {
+    const auto value = hn::LoadU(d, row + std::min(i, length - hn::Lanes(d)));
+    const auto is_minus_zero =
+        hn::RebindMask(d, hn::BitCast(bits, value) == hn::BitCast(bits, hn::SignBit(d)));
+    plain = hn::And(plain, hn::AndNot(is_minus_zero, value == value));
+    best = kMaximum ? hn::Max(best, value) : hn::Min(best, value);
+  }
+  if (!hn::AllTrue(d, plain)) return std::nullopt;
+  return hn::GetLane(kMaximum ? hn::MaxOfLanes(d, best) : hn::MinOfLanes(d, best));
+}
+
 template <class Apply, class T>
-[[gnu::flatten]] bool fold(const ElementParams& params, void* total, const void* input, size_t count) {
+[[gnu::flatten]] bool fold(const ElementParams& params, void* results, const void* input, size_t rows,
+                           size_t length) {
+  using namespace rules;
   AnyViolation spec;
-  T value = *static_cast<T*>(total);
-  for (size_t i = 0; i < count; ++i)
-    value = static_cast<T>(Apply{}(params, spec, value, static_cast<const T*>(input)[i]));
-  *static_cast<T*>(total) = value;
+  T* totals = static_cast<T*>(results);
+  size_t row = 0;
+  if constexpr (std::floating_point<T> && kIsAnyOf<Apply, Add, Mul>) {
+    using Operator = std::conditional_t<std::is_same_v<Apply, Add>, std::plus<>, std::multiplies<>>;
+    row = fold_side_by_side<Operator>(totals, static_cast<const T*>(input), rows, length);
+  }
+  for (; row < rows; ++row) {
+    const T* values = static_cast<const T*>(input) + row * length;
+    if constexpr (std::floating_point<T> && kIsAnyOf<Apply, Extreme<true>, Extreme<false>>) {
+      if (const auto extreme = plain_extreme<std::is_same_v<Apply, Extreme<true>>>(values, length)) {
+        totals[row] = Apply{}(params, spec, totals[row], *extreme);
+        continue;
+      }
+    }
+    T total = totals[row];
+    for (size_t i = 0; i < length; ++i) total = static_cast<T>(Apply{}(params, spec, total, values[i]));
+    totals[row] = total;
+  }
   return spec.failed == 0;
 }
 
@@ -86,9 +141,6 @@ bool table_rows(const ElementParams& params, const ElementInputs& in, void* outp
   return apply_to_rows<rules::Table>(params, results + i, count - i, values + i) &&
          hn::AllTrue(d, lost_bits == hn::Zero(d));
 }
-
-template <class T, class... Types>
-constexpr bool kIsAnyOf = (std::is_same_v<T, Types> || ...);
 
 // Those that transcendental_simd.cpp serves need not be compiled here.
 template <class Apply, class T>

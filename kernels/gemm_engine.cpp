@@ -66,20 +66,23 @@ class GemmEngine : public DotEngine {
     tile.runs = kStart;
     tile.run_depth = depth_;
     ThreadPool this_thread;
-    packed_ ? layout_.kernels.gemm(tile) : multiply_by_panels(tile, this_thread);
+    multiply_by_panels(tile, this_thread);
     return sums;
   }
 
   void run(const std::byte* input, const Buffer& initial, ThreadPool& pool, Sink sink) const override {
     const size_t pixels = problem_.pixels();
     const size_t channels = problem_.output_channels;
+    // With few rows, threads divide the channels instead.
+    const bool by_panels =
+        !packed_ || (pixels < kBlockRows * pool.size() && pool.size() > 1 && packed_.size() > kPanelSize);
     // A pointwise convolution converts each tile's inputs as it comes to them.
     const bool by_tiles =
-        packed_ && layout_.convert_input && problem_.taps() == 1 && covers_input() &&
+        !by_panels && layout_.convert_input && problem_.taps() == 1 && covers_input() &&
         std::ranges::all_of(problem_.axes, [](const WindowAxis& axis) { return axis.stride == 1; });
     const bool in_place = !layout_.convert_input && layout_.group == 1 && covers_input();
     const Buffer padded = by_tiles || in_place ? Buffer() : padded_copy(input, pool);
-    if (!packed_) return run_by_panels(in_place ? input : padded.data(), initial, pool, sink);
+    if (by_panels) return run_by_panels(in_place ? input : padded.data(), initial, pool, sink);
     const size_t grain = kThreadGrain / (kBlockRows * depth_ * layout_.group * channels);
     pool.for_ranges(divide_up(pixels, kBlockRows), grain, [&](size_t begin, size_t end) {
       const size_t last = std::min(end * kBlockRows, pixels);
@@ -111,17 +114,18 @@ class GemmEngine : public DotEngine {
   static constexpr size_t kPanelSize = 128
                                        << 10;  // Bytes of packed weights that stay in the second-level cache.
 
-  // Packs a panel of channels at a time, and multiplies all the tile's rows by it.
+  // Multiplies all the tile's rows by a panel of channels at a time, packing it first if need be.
   void multiply_by_panels(const GemmTile& whole, ThreadPool& pool) const {
     const size_t lanes = layout_.kernels.lanes;
     const size_t panel = std::min(std::max<size_t>(kPanelSize / vector_size_ / 4, 1) * 4, vectors_);
     const auto multiply = [&](size_t begin, size_t end) {
-      const Buffer packed = Buffer::allocate(std::min(panel, end - begin) * vector_size_);
+      const Buffer packed =
+          packed_ ? Buffer() : Buffer::allocate(std::min(panel, end - begin) * vector_size_);
       for (size_t first = begin; first < end; first += panel) {
         const size_t last = std::min(first + panel, end);
-        pack(unpacked_, first, last, packed.data());
+        if (!packed_) pack(unpacked_, first, last, packed.data());
         GemmTile tile = whole;
-        tile.weights = packed.data();
+        tile.weights = packed_ ? packed_.data() + first * vector_size_ : packed.data();
         tile.initial = static_cast<const std::byte*>(whole.initial) + first * lanes * layout_.lane_size();
         tile.sums = static_cast<std::byte*>(whole.sums) + first * lanes * layout_.lane_size();
         tile.channels = std::min(last * lanes, whole.channels) - first * lanes;

@@ -85,7 +85,7 @@ class RescaleKernel {
 };
 
 // From rescale_simd.cpp: a kernel in 32-bit lanes, which returns false where a value needs more bits than its
-// shift, and one in 64-bit lanes, which does so only where a rule is broken. Either may be null.
+// shift, and one in doubles, which does so only near the limits of the types. Either may be null.
 std::array<RescaleKernel::Tuned, 2> find_tuned_rescales(Target target, const RescaleParams& params,
                                                         ShiftForm form);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "kernels/dispatch.h"
@@ -195,37 +196,47 @@ bool rescale(const RescaleParams& params, const VectorScales& scales, const void
 // Adding this leaves a small integer in the lowest bits of a double.
 constexpr double kRounder = 0x1.8p52;
 
-// The literal loop for one step, with neither a branch nor a call. `Real` is void unless the rounding is
-// inexact.
+// One step in doubles, with neither a branch nor a call. `Real` is void unless the rounding is inexact. False
+// where a rule may be broken, or an exact product may not fit.
 template <class Real>
-bool scale_longs(const RescaleParams& params, const VectorScales& scales, const int64_t* HWY_RESTRICT values,
-                 int32_t* HWY_RESTRICT results, size_t channel, size_t count) {
+bool scale_doubles(const RescaleParams& params, const VectorScales& scales, const double* HWY_RESTRICT values,
+                   int32_t* HWY_RESTRICT results, size_t channel, size_t count) {
   const int32_t* multipliers = scales[VectorScales::multiplier] + channel;
   const int32_t* left_shifts = scales[VectorScales::left_shift] + channel;
   const int32_t* right_shifts = scales[VectorScales::right_shift] + channel;
   const int32_t output_zp = params.output_zp;
-  const auto min = static_cast<int32_t>(params.clip.min - output_zp);
-  const auto max = static_cast<int32_t>(params.clip.max - output_zp);
-  uint64_t beyond = 0;
+  const auto min = static_cast<double>(params.clip.min - output_zp);
+  const auto max = static_cast<double>(params.clip.max - output_zp);
+  const double most = params.scale32 ? 0.5 : math::kInfinity;
+  uint64_t doubts = 0;
   for (size_t i = 0; i < count; ++i) {
-    const int64_t shift = 32 - left_shifts[i] + right_shifts[i];
-    const int64_t scaled = ((values[i] * multipliers[i] >> (shift - 1)) + 1) >> 1;
-    beyond |= static_cast<uint64_t>((scaled - INT32_MIN) | (scaled + output_zp - INT32_MIN));
+    const double unit = std::bit_cast<float>((127 - 32 + left_shifts[i] - right_shifts[i]) << 23);
+    using Factor = std::conditional_t<std::is_void_v<Real>, double, Real>;
+    const double product = static_cast<Factor>(values[i]) * static_cast<Factor>(multipliers[i]);
+    const double scaled = product * unit;
+    double rounded = (scaled + kRounder) - kRounder;
+    double room = std::abs(values[i]) * unit < most ? 0x1.fp30 : 0;
     if constexpr (std::is_void_v<Real>) {
-      results[i] = std::clamp(static_cast<int32_t>(scaled), min, max) + output_zp;
-    } else {
-      const double value = std::bit_cast<double>(values[i] + std::bit_cast<int64_t>(kRounder)) - kRounder;
-      const double product = static_cast<Real>(value) * static_cast<Real>(multipliers[i]);
-      const double rounded = (product * math::detail::power_of_two(-shift) + kRounder) - kRounder;
-      results[i] = static_cast<int32_t>(math::detail::clamp(rounded, min, max)) + output_zp;
+      rounded += scaled - rounded == 0.5 ? 1 : 0;
+      room = std::abs(product) < 0x1p53 ? room : 0;
     }
+    doubts |= std::abs(scaled) < room ? 0 : ~uint64_t{0};
+    const double raised = rounded > min ? rounded : min;
+    results[i] = static_cast<int32_t>(raised < max ? raised : max) + output_zp;
   }
-  return beyond >> 32 == 0;
+  return doubts == 0;
 }
 
 template <class In>
-void widen(const void* input, size_t first, int64_t zero_point, int64_t* HWY_RESTRICT values, size_t count) {
-  for (size_t i = 0; i < count; ++i) values[i] = static_cast<const In*>(input)[first + i] - zero_point;
+void widen(const void* input, size_t first, int32_t zero_point, double* HWY_RESTRICT values, size_t count) {
+  for (size_t i = 0; i < count; ++i) {
+    const In value = static_cast<const In*>(input)[first + i];
+    if constexpr (sizeof(In) == 8) {
+      values[i] = std::bit_cast<double>(value + std::bit_cast<int64_t>(kRounder)) - kRounder;
+    } else {
+      values[i] = value - zero_point;
+    }
+  }
 }
 
 template <class Out>
@@ -234,30 +245,23 @@ void narrow(const int32_t* HWY_RESTRICT results, void* output, size_t first, siz
 }
 
 // Not for Rounding::twice.
-bool rescale_as_longs(const RescaleParams& params, const VectorScales& scales, const void* input,
-                      void* output, size_t channel, size_t count) {
+bool rescale_as_doubles(const RescaleParams& params, const VectorScales& scales, const void* input,
+                        void* output, size_t channel, size_t count) {
   constexpr size_t kStep = VectorScales::kLongestStep;
-  auto* read = widen<int32_t>;
+  auto* read = params.input == DType::int48 ? widen<int64_t> : widen<int32_t>;
   if (params.input == DType::int8) read = params.input_unsigned ? widen<uint8_t> : widen<int8_t>;
   if (params.input == DType::int16) read = params.input_unsigned ? widen<uint16_t> : widen<int16_t>;
-  auto* scale = params.rounding == Rounding::inexact_fp32 ? scale_longs<float> : scale_longs<double>;
-  if (params.rounding == Rounding::single) scale = scale_longs<void>;
+  auto* scale = params.rounding == Rounding::inexact_fp32 ? scale_doubles<float> : scale_doubles<double>;
+  if (params.rounding == Rounding::single) scale = scale_doubles<void>;
   auto* write = params.output == DType::int8    ? narrow<int8_t>
                 : params.output == DType::int16 ? narrow<int16_t>
                                                 : narrow<int32_t>;
-  int64_t widened[kStep];
+  double values[kStep];
   int32_t results[kStep];
   for (size_t first = 0; first < count; first += kStep, channel = (channel + kStep) % params.scales.size()) {
     const size_t size = std::min(kStep, count - first);
-    const bool is_long = params.input == DType::int48;
-    const int64_t* values = is_long ? static_cast<const int64_t*>(input) + first : widened;
-    if (!is_long) read(input, first, params.input_zp, widened, size);
-    uint64_t lost_bits = 0;
-    for (size_t i = 0; params.scale32 && i < size; ++i) {
-      const int64_t bits = 32 - scales[VectorScales::left_shift][channel + i];
-      lost_bits |= (static_cast<uint64_t>(values[i]) + (uint64_t{1} << bits >> 1)) >> bits;
-    }
-    if (lost_bits != 0 || !scale(params, scales, values, results, channel, size)) return false;
+    read(input, first, params.input_zp, values, size);
+    if (!scale(params, scales, values, results, channel, size)) return false;
     write(results, output, first, size);
   }
   return true;
@@ -287,7 +291,7 @@ std::array<RescaleKernel::Tuned, 2> find_kernels(const RescaleParams& params, Sh
   if (params.input == DType::int8) choose = params.input_unsigned ? from_type<uint8_t> : from_type<int8_t>;
   if (params.input == DType::int16) choose = params.input_unsigned ? from_type<uint16_t> : from_type<int16_t>;
   return {has_words ? choose(params.output, form) : nullptr,
-          has_words && params.scale32 ? nullptr : rescale_as_longs};
+          has_words && params.scale32 ? nullptr : rescale_as_doubles};
 }
 
 }  // namespace

@@ -87,19 +87,20 @@ HWY_INLINE V estimate_tanh(V x) {
   return hn::CopySignToAbs(less_one / (less_one + all(2)), x);
 }
 
+template <size_t kTerms>
 HWY_INLINE V estimate_log(V x) {
   const auto least = hn::BitCast(du, all(std::numbers::sqrt2 / 2));
   const auto moved = hn::BitCast(du, x) + (hn::BitCast(du, all(1)) - least);
   const V exponent = hn::Or(hn::BitCast(d, hn::ShiftRight<52>(moved)), all(0x1p52)) - all(0x1p52 + 1023);
   const V mantissa = hn::BitCast(d, hn::And(moved, hn::Set(du, (uint64_t{1} << 52) - 1)) + least);
   const V s = (mantissa - all(1)) / (mantissa + all(1));
-  const V series = hn::MulAdd(s * s, polynomial<8>(exact::kAtanhTerms, s * s), all(2));
+  const V series = hn::MulAdd(s * s, polynomial<kTerms>(exact::kAtanhTerms, s * s), all(2));
   return only_if(hn::And(x > all(0), x < all(math::kInfinity)),
                  hn::MulAdd(s, series, exponent * all(std::numbers::ln2)));
 }
 
 HWY_INLINE V estimate_pow(V x, V y) {
-  return only_if(hn::Abs(y) < all(math::kInfinity), estimate_exp(y * estimate_log(x)));
+  return only_if(hn::Abs(y) < all(math::kInfinity), estimate_exp(y * estimate_log<8>(x)));
 }
 
 // Takes off whole half turns for the sine, and those and a quarter turn for the cosine.
@@ -269,13 +270,12 @@ bool rows(const ElementParams&, const ElementInputs& given, void* output, size_t
   bool sound = true;
   size_t i = 0;
   for (; i + kVectors * kLanes <= count; i += kVectors * kLanes) {
-    decltype(Shortcut::settle(inputs[kInput]...)) lanes[kVectors];
-    auto settled = hn::FirstN(dt, kLanes);
-#pragma GCC unroll 4
-    for (size_t v = 0; v < kVectors; ++v) {
-      lanes[v] = Shortcut::settle((inputs[kInput] + i + v * kLanes)...);
-      settled = hn::And(settled, lanes[v].settled);
-    }
+    const auto settle = [&](size_t v) HWY_ATTR __attribute__((always_inline)) {
+      return Shortcut::settle((inputs[kInput] + i + v * kLanes)...);
+    };
+    const std::array lanes{settle(0), settle(1), settle(2), settle(3)};
+    const auto settled =
+        hn::And(hn::And(lanes[0].settled, lanes[1].settled), hn::And(lanes[2].settled, lanes[3].settled));
     const bool all_settled = hn::AllTrue(dt, settled);
 #pragma GCC unroll 4
     for (size_t v = 0; v < kVectors; ++v) {
@@ -303,7 +303,7 @@ ElementKernel::Tuned find_kernel(ElementOp op, DType type) {
     case cos: return kUnary<Rounded<estimate_wave<true>>, math::cos>;
     case erf: return kUnary<Rounded<estimate_erf>, math::erf>;
     case exp: return kUnary<Rounded<estimate_exp>, math::exp>;
-    case log: return kUnary<Rounded<estimate_log>, math::log>;
+    case log: return kUnary<Rounded<estimate_log<6>>, math::log>;
     case pow: return {rows<Rounded<estimate_pow>, rules::Pow, 0, 1>, nullptr};
     case sigmoid: return kUnary<Rounded<estimate_sigmoid>, math::sigmoid>;
     case sin: return kUnary<Rounded<estimate_wave<false>>, math::sin>;

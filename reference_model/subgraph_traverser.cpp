@@ -86,6 +86,16 @@ void SubgraphTraverser::fuse() {
   };
   for (size_t head = 0; head < steps_.size(); head += 1 + steps_[head].absorbed) {
     Step& first = steps_[head];
+    Stream stream;
+    for (size_t next = head;
+         next < steps_.size() && is_plain(steps_[next]) && steps_[next].outputs.size() == 1; ++next) {
+      if (!stream.append(*steps_[next].node, steps_[next].outputs[0]->readers)) break;
+    }
+    if (stream.size() > 1) {
+      first.absorbed = stream.size() - 1;
+      first.stream = std::make_unique<Stream>(std::move(stream));
+      continue;
+    }
     for (size_t next = head + 1; next < steps_.size() && is_plain(first); ++next, ++first.absorbed) {
       if (!is_plain(steps_[next]) || !feeds(steps_[next - 1], steps_[next]) ||
           !first.node->absorb(*steps_[next].node))
@@ -135,7 +145,8 @@ std::vector<Tensor> SubgraphTraverser::run(std::vector<Tensor> inputs) {
     at_operator(block_, step.position, [&] {
       if (already_done > 0) {
         --already_done;
-      } else if (step.absorbed > 0 && step.node->eval_fused()) {
+      } else if (step.absorbed > 0 &&
+                 (step.stream ? step.stream->eval(context_.pool) : step.node->eval_fused())) {
         already_done = step.absorbed;
       } else {
         evaluate(step);

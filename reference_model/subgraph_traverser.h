@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "reference_model/graph_node.h"
+#include "reference_model/stream.h"
 
 namespace tosakit {
 
@@ -52,7 +52,8 @@ class SubgraphTraverser {
     std::vector<Slot*> captured;  // What nested blocks read from this one.
     std::vector<Slot*> dying;     // Not needed after this step.
     NodePtr node;
-    size_t absorbed = 0;  // How many of the next steps its node can fuse.
+    std::unique_ptr<Stream> stream;
+    size_t absorbed = 0;  // How many of the next steps its stream, or else its node, can fuse.
     // A normally constant operand is not, so the operator is checked and prepared in each run.
     bool dynamic = false;
     bool uses_variables = false;

@@ -42,8 +42,14 @@ Tensor initial_value(Op op, DType stored, NanMode nan_mode) {
 Accumulator::Accumulator(Op op, DType stored, DType declared_sum, NanMode nan_mode, Target target)
     : literal_(target == Target::literal),
       initial_(initial_value(op, stored, nan_mode)),
-      kernel_(step_of(op, declared_sum == DType::fp16 && stored != DType::fp64), type(), type(), target,
-              {.ignore_nan = nan_mode == NanMode::ignore}) {}
+      step_(step_of(op, declared_sum == DType::fp16 && stored != DType::fp64)),
+      kernel_(step_, type(), type(), target, {.ignore_nan = nan_mode == NanMode::ignore}) {}
+
+bool Accumulator::folds_fast(int64_t length) const {
+  if (literal_ || step_ == ElementOp::add_fp16) return false;
+  if (step_ == ElementOp::add || step_ == ElementOp::mul) return is_float(type()) && length >= 8;
+  return length >= (element_size(type()) < 4 ? 512 : 32);  // The others are vectors along the row.
+}
 
 void Accumulator::start(std::byte* totals, int64_t count) const {
   CopyAxis axes[] = {{count, 0, 1}};

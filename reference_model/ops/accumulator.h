@@ -20,14 +20,17 @@ class Accumulator {
   // the literal one only as 0.
   [[nodiscard]] std::optional<int64_t> add_row(std::byte* totals, const std::byte* inputs,
                                                int64_t count) const;
-  // Adds every input to one total. False if it overflows.
-  [[nodiscard]] bool add_all(std::byte* total, const std::byte* inputs, int64_t count) const {
-    return kernel_.fold(total, inputs, count);
+  // Adds every input of a row to that row's total. False if one overflows.
+  [[nodiscard]] bool add_all(std::byte* totals, const std::byte* inputs, int64_t rows, int64_t length) const {
+    return kernel_.fold(totals, inputs, rows, length);
   }
+  // Whether add_all() is quick on rows of this length.
+  [[nodiscard]] bool folds_fast(int64_t length) const;
 
  private:
   bool literal_;
   Tensor initial_;
+  ElementOp step_;
   ElementKernel kernel_;
 };
 

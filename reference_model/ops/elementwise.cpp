@@ -1,10 +1,12 @@
 // Every operator that maps elements to elements, CAST included: broadcasting, narrow floats and threads
 // around an ElementKernel.
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/strided_copy.h"
 #include "reference_model/ops/nodes.h"
+#include "reference_model/stream.h"
 
 namespace tosakit {
 namespace {
@@ -134,16 +136,17 @@ class InputReader {
   int64_t rows_ = 0;
 };
 
-class ElementwiseNode : public GraphNode {
+class ElementwiseNode : public StreamingNode {
  public:
   explicit ElementwiseNode(NodeSetup setup)
-      : GraphNode(std::move(setup)),
+      : StreamingNode(std::move(setup)),
         arity_(std::ranges::count(declaration(op()).inputs, false, &OperandDecl::is_constant)),
         pieces_(broadcasts() ? output().shape() : Shape{output().size()}),
         kernel_(make_kernel()) {}
 
   void eval() override {
     output().allocate();
+    if (has_table()) return look_up();
     pool().for_ranges(pieces_.count, kThreadGrain / Pieces::kMaxSize, [&](size_t begin, size_t end) {
       std::array<InputReader, 3> readers;
       for (size_t i = 0; i < arity_; ++i) readers[i] = {input(i), output(), pieces_, widen_};
@@ -159,7 +162,56 @@ class ElementwiseNode : public GraphNode {
     });
   }
 
+  [[nodiscard]] size_t streamed_inputs() const override {
+    const auto streams = [&](const Operand& operand) {
+      return operand.tensor->size() == 1 || operand.tensor->size() == output().size();
+    };
+    return !widen_ && !narrow_ && std::ranges::all_of(std::span(operands().inputs).first(arity_), streams)
+               ? arity_
+               : 0;
+  }
+
+  [[nodiscard]] bool eval_piece(const ElementInputs& inputs, void* results, size_t,
+                                size_t count) const override {
+    return kernel_.run(inputs, results, count);
+  }
+
  private:
+  // A narrow float has so few values that a table of the results pays, once enough elements have come.
+  bool has_table() {
+    const DType type = input().type();
+    const bool is_costly = element_size(type) == 1 || has_error_bound(op()) || op() == Op::erf;
+    if (target() == Target::literal || arity_ != 1 || !widen_ || !is_costly || !is_float(output().type()))
+      return false;
+    const int64_t entries = int64_t{1} << (8 * element_size(type));
+    if (table_.has_value() || (elements_seen_ += output().size()) < 4 * entries) return table_.has_value();
+    Tensor patterns = Tensor::uninitialized(type, {entries});
+    element_size(type) == 1
+        ? std::iota(patterns.mutable_data<uint8_t>(), patterns.mutable_data<uint8_t>() + entries, 0)
+        : std::iota(patterns.mutable_data<uint16_t>(), patterns.mutable_data<uint16_t>() + entries, 0);
+    Tensor values = converted(patterns, DType::fp32, target());
+    kernel_.run({values.data()}, values.mutable_data(), entries);
+    table_ = converted(values, output().type(), target());
+    return true;
+  }
+
+  void look_up() const {
+    const auto with = [&]<class Index, class Entry>(Index, Entry) {
+      pool().for_ranges(output().size(), kThreadGrain, [&](size_t begin, size_t end) {
+        const auto* indices = input().data<Index>();
+        const auto* entries = table_.data<Entry>();
+        auto* results = output().mutable_data<Entry>();
+#pragma GCC unroll 4
+        for (size_t i = begin; i < end; ++i) results[i] = entries[indices[i]];
+      });
+    };
+    if (element_size(input().type()) == 2) return with(uint16_t{}, uint16_t{});
+    const size_t size = element_size(output().type());
+    size == 1   ? with(uint8_t{}, uint8_t{})
+    : size == 2 ? with(uint8_t{}, uint16_t{})
+                : with(uint8_t{}, uint32_t{});
+  }
+
   [[nodiscard]] bool broadcasts() const {
     return std::ranges::any_of(std::span(operands().inputs).first(arity_), [&](const Operand& operand) {
       return operand.tensor->size() != output().size();
@@ -215,6 +267,8 @@ class ElementwiseNode : public GraphNode {
   std::optional<ElementKernel> widen_;
   std::optional<ElementKernel> narrow_;
   ElementKernel kernel_;
+  int64_t elements_seen_ = 0;
+  Tensor table_;
 };
 
 }  // namespace

@@ -23,16 +23,23 @@ class Reducer {
 
   // The outputs of a strip lie side by side, and so do their inputs.
   [[nodiscard]] std::optional<int64_t> by_strips(int64_t begin, int64_t end) const {
+    if (split_.inner == 1) {
+      // Only a row at a time tells which one overflows, and only integers can.
+      for (int64_t row = begin, rows = is_float(accumulator_.type()) ? end - begin : 1; row < end;
+           row += rows) {
+        if (!accumulator_.add_all(totals_ + row * size_, values_ + row * split_.length * size_, rows,
+                                  split_.length))
+          return row;
+      }
+      return std::nullopt;
+    }
     for (int64_t strip = begin; strip < end; ++strip) {
       const int64_t left = strip % strips() * kStrip;
       const int64_t offset = strip / strips() * split_.inner + left;
       const std::byte* rows = values_ + (strip / strips() * split_.length * split_.inner + left) * size_;
-      if (split_.inner == 1) {
-        if (!accumulator_.add_all(totals_ + offset * size_, rows, split_.length)) return offset;
-      } else if (const auto at = add_rows(offset, rows, split_.length, split_.inner,
-                                          std::min(kStrip, split_.inner - left))) {
+      if (const auto at =
+              add_rows(offset, rows, split_.length, split_.inner, std::min(kStrip, split_.inner - left)))
         return at;
-      }
     }
     return std::nullopt;
   }
@@ -84,8 +91,7 @@ class ReductionNode : public AccumulatingNode {
     const AxisSplit split(values.shape(), attributes().axis);
     const Reducer reducer(accumulator, split, values, results);
     accumulator.start(results.mutable_data(), results.size());
-    // Narrow integers have only maxima and the like, which vectorise along a row as it is.
-    const bool folds_fast = split.inner == 1 && element_size(values.type()) < 4 && split.length >= 1024;
+    const bool folds_fast = split.inner == 1 && accumulator.folds_fast(split.length);
     const bool grouped = split.inner < 16 && split.outer >= 8 && !folds_fast;
     const size_t grain = kThreadGrain / (split.length * std::min(split.inner, Reducer::kStrip));
     return any_overflow(threads, split.outer * reducer.strips(), grain, [&](int64_t begin, int64_t end) {

@@ -1,5 +1,5 @@
 #include "reference_model/ops/nodes.h"
-#include "reference_model/ops/prepared.h"
+#include "reference_model/stream.h"
 
 namespace tosakit {
 namespace {
@@ -20,20 +20,30 @@ int32_t extend(const Tensor& tensor, int64_t offset, bool is_unsigned) {
   return static_cast<int32_t>(is_unsigned ? value & range_of(tensor.type(), true).max : value);
 }
 
-class RescaleNode : public GraphNode {
+class RescaleNode : public StreamingNode {
  public:
-  using GraphNode::GraphNode;
+  using StreamingNode::StreamingNode;
 
   void eval() override {
-    const auto kernel =
-        kernel_.get([&] { return std::make_shared<RescaleKernel>(rescale_params(*this), target()); });
+    prepare_pieces();
     output().allocate();
     pool().for_ranges(output().size(), kThreadGrain, [&](size_t begin, size_t end) {
       const auto violation =
-          kernel->run(input().data() + begin * element_size(input().type()),
-                      output().mutable_data() + begin * element_size(output().type()), begin, end - begin);
-      if (violation) report(*violation, kernel->params());
+          kernel_->run(input().data() + begin * element_size(input().type()),
+                       output().mutable_data() + begin * element_size(output().type()), begin, end - begin);
+      if (violation) report(*violation, kernel_->params());
     });
+  }
+
+  [[nodiscard]] size_t streamed_inputs() const override { return 1; }
+
+  void prepare_pieces() override {
+    if (!kernel_) kernel_.emplace(rescale_params(*this), target());
+  }
+
+  [[nodiscard]] bool eval_piece(const ElementInputs& inputs, void* results, size_t offset,
+                                size_t count) const override {
+    return !kernel_->run(inputs[0], results, offset, count);
   }
 
  private:
@@ -46,7 +56,7 @@ class RescaleNode : public GraphNode {
                     scale.multiplier, scale.shift));
   }
 
-  Prepared<RescaleKernel> kernel_;
+  std::optional<RescaleKernel> kernel_;
 };
 
 }  // namespace

@@ -100,6 +100,23 @@ TEST_CASE("the shortcuts to transcendental functions give the literal bits") {
   }
 }
 
+TEST_CASE("an fp16 accumulator rounds as the conversion to fp16 does") {
+  std::mt19937 random(3);
+  const auto any_halves = [&] {
+    const Tensor bits(DType::fp16, {100'000}, random_tensor(random, DType::int16, {100'000}).buffer());
+    return Tensor::of(DType::fp32, bits.shape(), bits.reals());
+  };
+  const Tensor a = any_halves();
+  const Tensor b = any_halves();
+  Tensor sums = Tensor::uninitialized(DType::fp32, a.shape());
+  ElementKernel(ElementOp::add_fp16, DType::fp32, DType::fp32, best_target())
+      .run({a.data(), b.data()}, sums.mutable_data(), sums.size());
+  Values expected;
+  for (int64_t i = 0; i < a.size(); ++i)
+    expected.push_back(to_double(Half::round(0 + a.real_at(i) + b.real_at(i))));
+  CHECK(same(sums.reals(), expected));
+}
+
 TEST_CASE("computed NaNs are canonical, and moved ones keep their bits") {
   Tensor odd = Tensor::uninitialized(DType::fp32, {1});
   *odd.mutable_data<uint32_t>() = 0xffa12345;

@@ -331,6 +331,30 @@ TEST_CASE("a convolution fused with RESCALE and CLAMP gives the bytes and verdic
   CHECK(valid < 120);
 }
 
+TEST_CASE("neighbouring elementwise operators that run together give the bytes and verdict of each alone") {
+  Draw draw(15);
+  int valid = 0;
+  for (int repeat = 0; repeat < 40; ++repeat) {
+    const Shape size{draw.between(60, 300), draw.between(35, 70)};
+    BlockBuilder block;
+    const std::vector<Tensor> inputs{draw.tensor(int8, size), draw.tensor(int8, size)};
+    std::vector<std::string> values;
+    for (const Tensor& input : inputs)
+      values.push_back(append(block, block.input(int8, size), rescale(input, int32, 1 << 30, 12, 5)));
+    const std::string scalar = block.constant(filled(int32, {1, 1}, draw.one_in(5) ? INT32_MAX : 77));
+    for (int step = draw.between(1, 12); step > 0; --step) {
+      const std::string other = draw.one_in(4) ? scalar : values[draw.between(0, std::ssize(values) - 1)];
+      const Op op = std::array{Op::add, Op::sub, Op::maximum}[draw.between(0, 2)];
+      values.push_back(block.add(op, {values.back(), other}, int32, size));
+      if (draw.one_in(6)) block.output(values.back());
+    }
+    block.output(append(block, values.back(), draw.rescale({int32, size}, int8, 40)));
+    valid += run_everywhere(graph_of({block.finish()}), inputs).ok() ? 1 : 0;
+  }
+  CHECK(valid > 25);
+  CHECK(valid < 40);
+}
+
 // Values for which no REQUIRE fails.
 Tensor safe_operand(Draw& draw, Op op, DType type, const Shape& dimensions) {
   Tensor tensor = draw.tensor(type, dimensions);
@@ -381,6 +405,29 @@ TEST_CASE("elementwise operators and reductions of every type") {
         CHECK(outcome(op.run({.precision = any_precision(draw)})) == "valid");
       }
     }
+  }
+}
+
+TEST_CASE("tables of a narrow float's results") {
+  Draw draw(16);
+  for (const auto& [op, in, out] :
+       {std::tuple(Op::tanh, fp16, fp16), std::tuple(Op::log, bf16, bf16),
+        std::tuple(Op::cast, fp8e4m3, fp16), std::tuple(Op::cast, fp8e5m2, fp32)}) {
+    const Shape size{element_size(in) == 1 ? 3000 : 140'000};  // The larger table is made in the second run.
+    const Tensor bits(in, size, draw.tensor(int16, size).buffer());
+    CHECK(outcome(OneOperator{op, {bits}, {{out, size}}}.run()) == "valid");
+  }
+}
+
+TEST_CASE("the float maximum or minimum of a row with zeros of both signs, or a NaN") {
+  Draw draw(17);
+  for (const Op op : {Op::reduce_max, Op::reduce_min}) {
+    Tensor values = filled(fp32, {200, 45}, op == Op::reduce_max ? -1 : 1);
+    for (int i = 0; i < 500; ++i)
+      values.set_real(draw.between(0, values.size() - 1), i < 30 ? kNan : i % 2 == 0 ? 0.0 : -0.0);
+    for (const NanMode mode : {NanMode::ignore, NanMode::propagate})
+      CHECK(outcome(OneOperator{op, {values}, {{fp32, {200, 1}}}, {.axis = 1, .nan_mode = mode}}.run()) ==
+            "valid");
   }
 }
 
