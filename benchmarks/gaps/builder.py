@@ -135,5 +135,11 @@ class Builder:
 
 
 def to_binary(folder: Path) -> None:
-    command = [peers.our_program("tosakit"), "convert", folder / "graph.json", "-o", folder / "graph.tosa"]
+    command: list[str | Path] = [
+        peers.our_program("tosakit"),
+        "convert",
+        folder / "graph.json",
+        "-o",
+        folder / "graph.tosa",
+    ]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)

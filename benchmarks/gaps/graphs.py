@@ -117,7 +117,7 @@ def write_loop(random: np.random.Generator, folder: Path, iterations: int) -> Pa
     names = [value.name for value in state["main"]]
     main.case.operator("WHILE_LOOP", names, *main.case.outputs, cond_graph="cond", body_graph="body")
 
-    regions = []
+    regions: list[dict[str, Any]] = []
     for name in ("cond", "body", "main"):
         descriptor = blocks[name].case.write(folder, tosa_file="graph.tosa")
         graph = json.loads((folder / "graph.json").read_text())

@@ -82,8 +82,10 @@ def simulator_rows(timer: Timer, wanted: Wanted) -> Iterator[Row]:
     for name in IMAGE_NETWORKS + OTHER_NETWORKS:
         if wanted(work := f"`{name}` on the simulated Ethos-U55"):
             folder, compiled = DATA / "tflite" / name, timer.scratch / "compiled.tflite"
-            command = [TOSAKIT, "compile", folder / "model.tflite", "--accelerator-config", "ethos-u55-128"]
-            subprocess.run([*command, "-o", compiled], capture_output=True, check=True, cwd=timer.scratch)
+            command = [TOSAKIT, "compile", f"{folder}/model.tflite", "--accelerator-config", "ethos-u55-128"]
+            subprocess.run(
+                [*command, "-o", str(compiled)], capture_output=True, check=True, cwd=timer.scratch
+            )
             interpreted, simulated = BUDGET_MS / 10, BUDGET_MS / 10
             times = []
             for _ in range(timer.rounds):

@@ -12,7 +12,7 @@ from benchmarks.gaps.builder import FLOATS, INTEGERS, Builder, Shape, Value, sto
 from scripts import peers
 
 IMAGE = (1, 90, 90, 64)
-NAN_MODE = {"nan_mode": "PROPAGATE"}
+NAN_MODE: dict[str, Any] = {"nan_mode": "PROPAGATE"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def pool(b: Builder, s: Subject) -> Value:
     _, height, width, channels = b.sizes(*IMAGE)
     stride = 2 if s.variant else 1
     x = b.input(s.types[0], (1, height | 1, width | 1, channels))
-    window = {"kernel": [3, 3], "stride": [stride] * 2, "pad": [1] * 4}
+    window: dict[str, Any] = {"kernel": [3, 3], "stride": [stride] * 2, "pad": [1] * 4}
     shape = (1, *((size - 1) // stride + 1 for size in x.shape[1:3]), channels)
     if s.op == "MAX_POOL2D":
         return b.add(s.op, [x], shape=shape, **window, **NAN_MODE)

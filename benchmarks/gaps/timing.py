@@ -71,11 +71,17 @@ class Timer:
         times = [[clock(command) for command in commands] for _ in range(rounds or self.rounds)]
         return [min(column) for column in zip(*times, strict=True)]
 
+    def with_new_outputs(self, command: list[str]) -> float:
+        """Some file systems write a file to disk at once if it replaces another."""
+        for output in self.scratch.glob("*.npy"):
+            output.unlink()
+        return milliseconds(command)
+
     def whole(self, work: str, case: Path, flags: list[str], rounds: int = 0) -> Row:
         """Whole processes, which read the inputs and write the outputs."""
         models = (peers.our_program("tosa_reference_model"), self.arm.model)
         commands = [[*command_for(model, case, self.scratch), *flags] for model in models]
-        ours, theirs = self.processes(commands, rounds)
+        ours, theirs = self.processes(commands, rounds, self.with_new_outputs)
         return Row(work, "Arm's process", ours / theirs, process=ours, arm_process=theirs)
 
     def case(self, work: str, case: Path, precise: bool = False, products: int = 0, lanes: str = "") -> Row:
