@@ -1,6 +1,7 @@
-"""SRAM, flash, cycles and compile time of `tosakit compile` beside Vela's, for each quantized model.
+"""SRAM, cycles, flash and compile time of `tosakit compile` over Vela's.
 
-`tosakit inspect` measures both results. Times are of the whole process, and the two compilers take turns.
+`tosakit inspect` measures both results. Times are of the whole process, and the two compilers take turns. With
+Performance, our --sram-budget is the SRAM that Vela's result uses.
 """
 
 import argparse
@@ -11,58 +12,119 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from scripts import peers
-from scripts.vela_peer import ACCELERATORS, GOALS, Setting, quantized_models
+from scripts.vela_peer import ACCELERATORS, GOALS, Setting
 
 TOSAKIT = str(peers.our_program("tosakit"))
-COMPILERS = ([TOSAKIT, "compile"], [sys.executable, "-m", "ethosu.vela"])
-COLUMNS = ("SRAM KiB", "Flash KiB", "Kilocycles", "Milliseconds", "On the CPU")
+OURS, VELA = [TOSAKIT, "compile"], [sys.executable, "-m", "ethosu.vela"]
+DATA = peers.ROOT.parent / "shared" / "data"
+TRAINED = (
+    "ad01_int8",
+    "kws_int8",
+    "micro_speech_int8",
+    "mnist_lstm_int8",
+    "okay_nabu_streaming",
+    "vad_streaming",
+    "resnet8_int8",
+    "vww_int8",
+    "person_detect_int8",
+    "mobilenet_v1_025_uint8",
+    "mobilenet_v2_int8",
+    "movenet_int8",
+    "deeplabv3_uint8",
+)
+SETTINGS = (
+    Setting("u55-128", "Size"),
+    Setting("u55-128", "Performance"),
+    Setting("u65-256", "Performance", "Dedicated_Sram_384KB"),
+)
+COLUMNS = ("SRAM KiB", "Kilocycles", "Flash KiB", "Compile ms")
 
 
-def measure(compiler: list[str], model: Path, setting: Setting) -> list[float]:
+class Result(NamedTuple):
+    sram_bytes: int
+    cpu_operators: int
+    figures: tuple[float, ...]  # For each of COLUMNS.
+
+
+def measure(compiler: list[str], model: Path, setting: Setting, *flags: str) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         subprocess.run(
-            [*compiler, str(model), *setting.flags(), "--output-dir", folder], capture_output=True, check=True
+            [*compiler, str(model), *setting.flags(), *flags, "--output-dir", folder],
+            capture_output=True,
+            check=True,
         )
         seconds = time.perf_counter() - start
-        command = [TOSAKIT, "inspect", f"{folder}/model_vela.tflite", "--json", *setting.system_flags()]
-        found = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+        compiled = str(next(Path(folder).glob("*_vela.*")))
+        command = [TOSAKIT, "inspect", compiled, "--json", *setting.system_flags()]
+        found = json.loads(subprocess.run(command, capture_output=True, check=compiler is OURS).stdout)
     flash = found["flash_bytes"] + found["command_bytes"]
-    return [
-        found["sram_bytes"] / 1024,
-        flash / 1024,
-        found["cycles"] / 1000,
-        1000 * seconds,
-        found["cpu_operators"],
-    ]
+    figures = (found["sram_bytes"] / 1024, found["cycles"] / 1000, flash / 1024, 1000 * seconds)
+    return Result(found["sram_bytes"], found["cpu_operators"], figures)
+
+
+def against_vela(model: Path, setting: Setting) -> tuple[Result, Result]:
+    vela = measure(VELA, model, setting)
+    budget = ["--sram-budget", str(vela.sram_bytes)] if setting.goal == "Performance" else []
+    return measure(OURS, model, setting, *budget), vela
+
+
+def against_tflite(model: Path, setting: Setting) -> tuple[Result, Result]:
+    return measure(OURS, model, setting), measure(
+        OURS, DATA / "tflite" / model.parent.name / "model.tflite", setting
+    )
+
+
+def print_table(models: list[Path], setting: Setting) -> None:
+    compare = against_tflite if models[0].suffix == ".tosa" else against_vela
+    title = "TOSA / TFLite" if compare is against_tflite else "ours / Vela's"
+    print(
+        f"\n{setting}: {title}\n\n| Model | {' | '.join(COLUMNS)} | On the CPU |\n|---|{'--:|' * (len(COLUMNS) + 1)}"
+    )
+    rows = []
+    for model in models:
+        ours, other = compare(model, setting)
+        pairs = list(zip(ours.figures, other.figures, strict=True))
+        # Work that is left to the CPU is in none of the figures, so leaving more of it gains nothing.
+        best = 1 if ours.cpu_operators > other.cpu_operators else 0
+        rows.append([max(a / b if b else 1, best) for a, b in pairs])
+        cells = " | ".join(f"{a:.1f} / {b:.1f}" for a, b in pairs)
+        print(f"| {model.parent.name} | {cells} | {ours.cpu_operators} / {other.cpu_operators} |", flush=True)
+    for name, summary in (("Geometric mean", statistics.geometric_mean), ("Worst", max)):
+        print(f"| {name} | {' | '.join(f'{summary(column):.3f}' for column in zip(*rows, strict=True))} | |")
+
+
+def find_models(kind: str, folder: Path) -> list[Path]:
+    if kind == "trained":
+        return [DATA / "tflite" / name / "model.tflite" for name in TRAINED]
+    if kind == "tosa":
+        return sorted((DATA / "tosa" / "networks-1.0").glob("*_int8/*.tosa"))
+    if kind == "built":
+        from scripts.tflite_models import architectures
+
+        return architectures.write_all(folder)
+    return sorted(Path(kind).glob("*/model.tflite")) or sys.exit(f"{kind} has no NAME/model.tflite")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--accelerator", choices=ACCELERATORS, default="u55-128")
-    parser.add_argument("--goal", choices=GOALS, default="Performance")
-    parser.add_argument("--memory-mode", default="Shared_Sram")
-    parser.add_argument("--models", type=Path, default=peers.ROOT.parent / "shared" / "data" / "tflite")
+    parser.add_argument(
+        "--models",
+        default="trained",
+        help="trained; built, with random weights; tosa, beside our result for the same .tflite; or a folder",
+    )
+    parser.add_argument("--accelerator", choices=ACCELERATORS, help="any of these three picks one setting")
+    parser.add_argument("--goal", choices=GOALS)
+    parser.add_argument("--memory-mode")
     arguments = parser.parse_args()
-    setting = Setting(arguments.accelerator, arguments.goal, arguments.memory_mode)
-
-    print(f"{setting}: ours / Vela's\n\n| Model | {' | '.join(COLUMNS)} |\n|---|{'--:|' * len(COLUMNS)}")
-    ratios = []
-    for case in quantized_models(arguments.models):
-        pairs = list(
-            zip(*(measure(compiler, case / "model.tflite", setting) for compiler in COMPILERS), strict=True)
-        )
-        cells = [f"{ours:.1f} / {vela:.1f}" for ours, vela in pairs[:3]] + [
-            f"{ours:.0f} / {vela:.0f}" for ours, vela in pairs[3:]
-        ]
-        print(f"| {case.name} | {' | '.join(cells)} |", flush=True)
-        # Work that is left to the CPU is in none of the figures.
-        if pairs[-1][0] <= pairs[-1][1]:
-            ratios.append([ours / vela if vela else 1 for ours, vela in pairs[:-1]])
-    means = " | ".join(f"{statistics.geometric_mean(column):.2f}" for column in zip(*ratios, strict=True))
-    print(f"| Geometric mean of {len(ratios)} ratios | {means} | |")
+    chosen = {key: value for key, value in vars(arguments).items() if value and key != "models"}
+    with tempfile.TemporaryDirectory() as folder:
+        models = find_models(arguments.models, Path(folder))
+        for setting in [Setting(**chosen)] if chosen else SETTINGS:
+            print_table(models, setting)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 #include <flatbuffers/util.h>
 
+#include "core/text.h"
+
 namespace tosakit {
 
 std::string printable(std::string_view raw) {
@@ -16,6 +18,15 @@ std::string printable(std::string_view raw) {
     }
   }
   return clean;
+}
+
+std::string escape_markup(std::string_view words) {
+  std::string escaped;
+  for (const char letter : words) {
+    const bool is_syntax = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    escaped += is_syntax ? text("&#{};", int{letter}) : std::string(1, letter);
+  }
+  return escaped;
 }
 
 }  // namespace tosakit

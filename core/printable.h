@@ -9,4 +9,7 @@ namespace tosakit {
 // that is not part of well-formed UTF-8, becomes '?'.
 std::string printable(std::string_view raw);
 
+// For the text or an attribute of an HTML or XML element.
+std::string escape_markup(std::string_view words);
+
 }  // namespace tosakit

@@ -6,6 +6,7 @@
 #include "driver/npu_partition.h"
 #include "graph/profile.h"
 #include "npu/compiler/blocks.h"
+#include "npu/compiler/profile.h"
 #include "tflite/lowering.h"
 
 // Compiles models for the Ethos-U. docs/compiler.md describes the stages.
@@ -30,7 +31,8 @@ struct CompileOptions {
   bool separate_io = false;
   std::set<std::string> ignored_operators;  // Names of those that are to stay on the CPU.
   bool cpu_only = false;
-  bool check_only = false;  // Stops once it is known where each operator runs.
+  bool wants_profile = false;  // Also tries other limits on SRAM, for Compilation::profiles.
+  bool check_only = false;     // Stops once it is known where each operator runs.
   tflite::Release release = tflite::Release::tflite_2_19;
   Level level = kLevelNone;  // That a TOSA graph must keep to.
   size_t threads = 1;        // For the self-check.
@@ -57,6 +59,9 @@ struct Compilation {
   Graph graph;  // If the format is TOSA.
   NpuProgram program;
   std::vector<std::string> notes;  // From the self-check.
+  // For each of the program's partitions, the operator that each kernel operation of its stream comes from.
+  std::vector<std::vector<std::string>> origins;
+  std::vector<npu::Profile> profiles;  // One for each arena, if the options want them.
 };
 
 // Each partition has passed its self-check by the time that these return.

@@ -19,10 +19,10 @@ int64_t budget_for(const CompileOptions& options, int region) {
 
 [[noreturn]] void fail_budget(std::span<npu::Area* const> areas, int64_t needed, int64_t budget) {
   constexpr size_t kMostListed = 12;
-  const std::vector<const npu::Area*> live = npu::live_at_peak(areas);
+  const auto live = npu::live_at_peak(areas);
   const std::string listed =
       join(std::span(live).first(std::min(live.size(), kMostListed)), "",
-           [](const npu::Area* area) { return text("\n  {:>9} {}", area->bytes, area->name); });
+           [](const auto& area) { return text("\n  {:>9} {}", area.second, area.first->name); });
   fail("it needs {} bytes of SRAM, and the budget is {}. Live at the peak, in bytes:{}{}", needed, budget,
        listed, live.size() > kMostListed ? text("\n  and {} smaller", live.size() - kMostListed) : "");
 }
@@ -30,20 +30,15 @@ int64_t budget_for(const CompileOptions& options, int region) {
 }  // namespace
 
 PartitionDraft::PartitionDraft(Block operators, size_t state_count)
-    : block(std::move(operators)), states(state_count), program(npu::lower(block)) {}
-
-void PartitionDraft::make_schedule(const CompileOptions& options, int64_t target,
-                                   std::vector<bool> kept_inputs) {
-  const int64_t cache_size = std::min(cache_size_of(options), budget_for(options, npu::kFastRegion));
-  kept_inputs.resize(program.inputs.size() - states);
-  kept_inputs.resize(program.inputs.size(), true);
-  schedule = npu::schedule(program, options.hardware, {target, cache_size, std::move(kept_inputs)});
+    : npu::Partition{npu::lower(operators)}, block(std::move(operators)), states(state_count) {
+  ports.states = states;
+  ports.kept_inputs.resize(program.inputs.size() - states);
+  ports.kept_inputs.resize(program.inputs.size(), true);
 }
 
 npu::Payload PartitionDraft::make_payload(const CompileOptions& options, npu::ConstantPool& constants) const {
-  const npu::Accelerator* accelerator = options.hardware.accelerator;
-  npu::Payload payload{accelerator, npu::emit(program, schedule, *accelerator, constants), options.payload,
-                       options.separate_io, static_cast<uint64_t>(schedule.cache_bytes)};
+  npu::Payload payload{options.hardware.accelerator, npu::emit(schedule, options.hardware, constants),
+                       options.payload, options.separate_io, static_cast<uint64_t>(cache_bytes)};
   for (size_t i = states; i > 0; --i) {
     const npu::Area& next = schedule.areas[program.outputs.rbegin()[i - 1]];
     append_copy(payload, {next.address, next.bytes}, schedule.areas[program.inputs.rbegin()[i - 1]].address);
@@ -55,52 +50,48 @@ std::string reason_against(const Block& block) {
   return verdict_of([&] { npu::lower(block); }).detail;
 }
 
-int64_t fit_arena(const CompileOptions& options, FunctionRef<std::vector<npu::Area*>(int64_t)> plan) {
-  constexpr int kMostAttempts = 5;
-  const int64_t budget = budget_for(options, npu::kScratchRegion);
-  const int64_t wanted =
-      std::min(cache_size_of(options), budget_for(options, options.hardware.fastest_region()));
-  const int64_t limit = options.hardware.has_cache() ? budget : wanted;
-  int64_t target = options.goal == Goal::size ? 0 : wanted;
-  for (int attempt = 1;; ++attempt) {
-    const std::vector<npu::Area*> areas = plan(target);
-    const int64_t size = npu::allocate(areas);
-    if (size > INT32_MAX) fail("it needs an arena of {} bytes, and the limit is 2 GiB", size);
-    if (size > budget && target == 0) fail_budget(areas, size, budget);
-    if (size <= limit || target == 0) return size;
-    // Gaps and the CPU's tensors take room that the schedule does not see.
-    target = attempt < kMostAttempts ? std::max<int64_t>(target - attempt * (size - limit), 0) : 0;
+npu::Fit fit_arena(std::span<npu::Partition* const> partitions, const CompileOptions& options,
+                   FunctionRef<void(npu::Timeline&)> lay_out, Compilation* result) {
+  const npu::Aim aim{options.goal == Goal::size,
+                     std::min(cache_size_of(options), budget_for(options, options.hardware.fastest_region())),
+                     options.wants_profile && result != nullptr};
+  npu::Fit fit = npu::fit(partitions, options.hardware, aim, lay_out);
+  if (fit.arena_bytes > INT32_MAX)
+    fail("it needs an arena of {} bytes, and the limit is 2 GiB", fit.arena_bytes);
+  if (const int64_t budget = budget_for(options, npu::kScratchRegion); fit.arena_bytes > budget)
+    fail_budget(fit.timeline.areas(), fit.arena_bytes, budget);
+  if (result == nullptr) return fit;
+  for (const npu::Partition* partition : partitions) {
+    const npu::Schedule& schedule = partition->schedule;
+    std::vector<std::string>& origins = result->origins.emplace_back();
+    for (const npu::Job& job : schedule.jobs)
+      origins.push_back(schedule.program->layers[schedule.steps[job.step].layer].origin);
   }
+  if (aim.wants_curve && !partitions.empty())
+    result->profiles.push_back(npu::profile(partitions, options.hardware, fit));
+  return fit;
 }
 
-NpuPartition compile_alone(const Block& block, const CompileOptions& options, size_t states) {
+NpuPartition compile_alone(const Block& block, const CompileOptions& options, size_t states,
+                           Compilation* result) {
   PartitionDraft draft(block, states);
+  draft.ports.are_separate = options.separate_io;
   npu::Schedule& schedule = draft.schedule;
+  const npu::Fit fit = fit_arena(
+      std::array<npu::Partition*, 1>{&draft}, options,
+      [&](npu::Timeline& timeline) { timeline.run(schedule); }, result);
   NpuPartition partition{.name = "the NPU partition"};
   npu::MemoryPlan& plan = partition.plan;
-  const auto separate = [&](std::span<const size_t> ports, int region) {
-    plan.sizes[region] = 0;
-    for (const size_t port : ports.first(ports.size() - states)) {
-      schedule.regions[port] = region;
-      schedule.areas[port].address = plan.sizes[region];
-      plan.sizes[region] = schedule.areas[port].end();
-    }
-  };
-  plan.sizes[npu::kScratchRegion] = fit_arena(options, [&](int64_t target) {
-    draft.make_schedule(options, target);
-    if (options.separate_io) separate(draft.program.inputs, npu::kInputRegion);
-    if (options.separate_io) separate(draft.program.outputs, npu::kOutputRegion);
-    std::vector<npu::Area*> areas;
-    for (size_t i = 0; i < schedule.areas.size(); ++i) {
-      if (schedule.areas[i].is_used() && schedule.regions[i] == npu::kScratchRegion)
-        areas.push_back(&schedule.areas[i]);
-    }
-    return areas;
-  });
-  plan.sizes[npu::kFastRegion] = schedule.cache_bytes;
+  plan.sizes[npu::kScratchRegion] = fit.arena_bytes;
+  plan.sizes[npu::kFastRegion] = fit.cache_bytes;
   const auto place = [&](size_t port) {
-    const npu::Area& area = schedule.areas[port];
-    return npu::Placement{text("'{}'", area.name), schedule.regions[port], {area.address, area.bytes}};
+    npu::Area& area = schedule.areas[port];
+    const int region = schedule.homes.regions[port];
+    if (region != npu::kScratchRegion) {
+      area.address = plan.sizes[region];
+      plan.sizes[region] = area.end();
+    }
+    return npu::Placement{text("'{}'", area.name), region, {area.address, area.bytes}};
   };
   std::ranges::transform(draft.program.inputs, std::back_inserter(plan.inputs), place);
   std::ranges::transform(draft.program.outputs, std::back_inserter(plan.outputs), place);

@@ -2,34 +2,34 @@
 
 #include "driver/compile.h"
 #include "npu/compiler/emit.h"
+#include "npu/compiler/fit.h"
 
 // The steps that every kind of model shares. All throw VerdictError.
 namespace tosakit {
 
 // Operators that run together on the NPU, on their way through the stages.
-struct PartitionDraft {
+struct PartitionDraft : npu::Partition {
   explicit PartitionDraft(Block operators, size_t state_count = 0);
 
-  void make_schedule(const CompileOptions& options, int64_t target, std::vector<bool> kept_inputs = {});
-  // Once the areas have their addresses.
+  // Once it has been fitted.
   [[nodiscard]] npu::Payload make_payload(const CompileOptions& options, npu::ConstantPool& constants) const;
 
   Block block;
   // This many of the last inputs are state: the stream ends by copying as many of the last outputs over them.
   size_t states;
-  npu::Program program;
-  npu::Schedule schedule;
 };
 
 // Why the NPU cannot run a block. Empty if it can.
 std::string reason_against(const Block& block);
 
-// Calls `plan` with lower and lower targets until its areas, which it leaves unplaced, fit the options'
-// limits on SRAM. Places them, and returns the size of the arena.
-int64_t fit_arena(const CompileOptions& options, FunctionRef<std::vector<npu::Area*>(int64_t target)> plan);
+// Schedules partitions for the options' goal and limits, and places the arena that `lay_out` describes. What
+// the schedules do is added to `result`, if there is one.
+npu::Fit fit_arena(std::span<npu::Partition* const> partitions, const CompileOptions& options,
+                   FunctionRef<void(npu::Timeline&)> lay_out, Compilation* result);
 
 // A partition that has an arena to itself. It is not checked yet.
-NpuPartition compile_alone(const Block& block, const CompileOptions& options, size_t states = 0);
+NpuPartition compile_alone(const Block& block, const CompileOptions& options, size_t states = 0,
+                           Compilation* result = nullptr);
 
 // Adds a partition that has the arena to itself while it runs.
 void add_partition(NpuProgram& program, NpuPartition partition);

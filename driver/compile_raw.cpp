@@ -118,7 +118,7 @@ void expect_all_on_npu(const Compilation& result) {
 void compile_raw(const Block& block, size_t states, std::span<const Tensor> outputs,
                  const CompileOptions& options, Compilation& result) {
   if (block.outputs.size() == states) fail("it has no outputs");
-  NpuPartition partition = compile_alone(block, options, states);
+  NpuPartition partition = compile_alone(block, options, states, &result);
   check_partition(block, partition, options, result.notes);
   const npu::MemoryPlan& plan = partition.plan;
   NpzWriter npz;

@@ -79,7 +79,7 @@ class SubgraphCompiler {
 
   [[nodiscard]] CompiledSubgraph group(std::span<const npu::Task> tasks) const {
     CompiledSubgraph compiled;
-    for (const npu::Group& group : npu::partition(tasks)) {
+    for (const npu::Group& group : choose_turns(graph_, tasks)) {
       if (group.on_npu) {
         auto [inputs, outputs] = boundary_of(group.tasks);
         const Tensors states = states_of(group.tasks);
@@ -260,7 +260,7 @@ void compile_to_raw(const tflite::Model& source, const CompileOptions& options, 
 // The self-check reads the file back, so that it sees what a user's firmware will.
 void write_and_check(const Buffer& file, const tflite::Model& source, CompiledModel model,
                      const CompileOptions& options, Compilation& result) {
-  plan_arena(source, options, model);
+  plan_arena(source, options, model, result);
   for (CompiledSubgraph& subgraph : model.subgraphs) {
     for (CompiledOperator& op : subgraph.operators) {
       if (op.draft) op.payload = npu::write_payload(op.draft->make_payload(options, model.constants));
@@ -273,6 +273,10 @@ void write_and_check(const Buffer& file, const tflite::Model& source, CompiledMo
   result.program.arena_size = model.arena_size;
   for (NpuPartition partition : result.program.partitions) {
     const PartitionDraft& draft = *model.subgraphs[partition.subgraph].operators[partition.position].draft;
+    // The reader excuses some outputs from being written, as Vela needs. We write all.
+    partition.plan.outputs.clear();
+    for (const int32_t tensor : written.subgraphs[partition.subgraph].operators[partition.position].outputs)
+      partition.plan.outputs.push_back(partition.outputs.at(tensor));
     std::ranges::copy(std::span(partition.plan.inputs).last(draft.states),
                       std::back_inserter(partition.plan.outputs));
     check_partition(draft.block, partition, options, result.notes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "driver/compile_partition.h"
+#include "npu/compiler/partition.h"
 
 // The stages of compiling a .tflite. All throw VerdictError.
 namespace tosakit {
@@ -27,8 +28,12 @@ struct CompiledModel {
   npu::ConstantPool constants;
 };
 
+// The order of a subgraph's operators that has the fewest partitions, and keeps less waiting between them.
+std::vector<npu::Group> choose_turns(const tflite::Subgraph& graph, std::span<const npu::Task> tasks);
+
 // Schedules every partition, and places the tensors of all subgraphs in one arena.
-void plan_arena(const tflite::Model& source, const CompileOptions& options, CompiledModel& model);
+void plan_arena(const tflite::Model& source, const CompileOptions& options, CompiledModel& model,
+                Compilation& result);
 
 // `file` is the source's.
 Buffer write_compiled_model(const Buffer& file, const tflite::Model& source, const CompiledModel& model);

@@ -1,6 +1,5 @@
-// One timeline runs through every subgraph and every job of every partition.
+// One timeline runs through every subgraph and every step of every partition.
 #include <algorithm>
-#include <deque>
 
 #include "driver/compile_tflite.h"
 #include "driver/npu_arena.h"
@@ -8,72 +7,43 @@
 namespace tosakit {
 namespace {
 
-class Timeline {
+// Puts a model on a timeline.
+class Walk {
  public:
-  Timeline(const tflite::Model& source, CompiledModel& model)
-      : source_(source), model_(model), visited_(source.subgraphs.size()) {
+  Walk(const tflite::Model& source, CompiledModel& model, npu::Timeline& timeline)
+      : source_(source), model_(model), timeline_(timeline), visited_(source.subgraphs.size()) {
     for (const tflite::Subgraph& subgraph : source.subgraphs) {
-      std::vector<npu::Area>& areas = tensors_.emplace_back();
+      std::vector<npu::Area*>& areas = tensors_.emplace_back();
       for (const tflite::TensorInfo& tensor : subgraph.tensors)
-        areas.push_back(
-            {text("tensor {} '{}'", areas.size(), tensor.name), tensor.data ? 0 : byte_size(tensor)});
+        areas.push_back(&timeline.add(text("tensor {} '{}'", areas.size(), tensor.name),
+                                      tensor.data ? 0 : byte_size(tensor)));
     }
     for (size_t subgraph = 0; subgraph < visited_.size(); ++subgraph) {
       if (!visited_[subgraph]) run(subgraph, 0);
     }
     for (size_t subgraph = 0; subgraph < tensors_.size(); ++subgraph) {
       for (size_t tensor = 0; tensor < tensors_[subgraph].size(); ++tensor) {
-        npu::Area& area = tensors_[subgraph][tensor];
-        if (!area.is_used() || !source.subgraphs[subgraph].tensors[tensor].is_variable) continue;
-        area.use(0);
-        area.use(now_);
+        npu::Area& area = *tensors_[subgraph][tensor];
+        if (area.is_used() && source.subgraphs[subgraph].tensors[tensor].is_variable)
+          area.use({{0, area.bytes}, 0, timeline.now()});
       }
     }
   }
 
-  std::vector<npu::Area*> areas() {
-    std::vector<npu::Area*> all;
-    for (std::vector<npu::Area>& subgraph : tensors_) {
-      for (npu::Area& area : subgraph) {
-        if (area.is_used() && area.bytes > 0) all.push_back(&area);
-      }
-    }
-    for (npu::Area& area : inner_) all.push_back(&area);
-    return all;
-  }
-
-  void give_addresses() {
-    for (const auto& [own, shared] : counterparts_) own->address = shared->address;
-    for (size_t subgraph = 0; subgraph < tensors_.size(); ++subgraph) {
-      for (const npu::Area& area : tensors_[subgraph])
-        model_.subgraphs[subgraph].offsets.push_back(
-            area.is_used() && area.bytes > 0 ? static_cast<int32_t>(area.address) : -1);
-    }
-  }
+  // For each subgraph.
+  std::vector<std::vector<npu::Area*>> tensors() && { return std::move(tensors_); }
 
  private:
-  void use(size_t subgraph, std::span<const int32_t> tensors) {
+  [[nodiscard]] std::vector<npu::Area*> areas_of(size_t subgraph, std::span<const int32_t> tensors) const {
+    std::vector<npu::Area*> areas;
     for (const int32_t tensor : tensors) {
-      if (tensor != tflite::kNoTensor) tensors_[subgraph][tensor].use(now_);
+      if (tensor != tflite::kNoTensor) areas.push_back(tensors_[subgraph][tensor]);
     }
+    return areas;
   }
 
-  void run_partition(size_t subgraph, CompiledOperator& op) {
-    npu::Schedule& schedule = op.draft->schedule;
-    const npu::Program& program = op.draft->program;
-    for (size_t i = 0; i < op.inputs.size(); ++i)
-      counterparts_[&schedule.areas[program.inputs[i]]] = &tensors_[subgraph][op.inputs[i]];
-    for (size_t i = 0; i < op.outputs.size(); ++i)
-      counterparts_[&schedule.areas[program.outputs[i]]] = &tensors_[subgraph][op.outputs[i]];
-    for (size_t i = 0; i < schedule.areas.size(); ++i) {
-      npu::Area& own = schedule.areas[i];
-      if (!own.is_used() || schedule.regions[i] != npu::kScratchRegion) continue;
-      npu::Area*& shared = counterparts_[&own];
-      if (shared == nullptr) shared = &inner_.emplace_back(npu::Area{own.name, own.bytes});
-      shared->use(now_ + own.first);
-      shared->use(now_ + own.last);
-    }
-    now_ += std::ssize(schedule.jobs);
+  void use(size_t subgraph, std::span<const int32_t> tensors) {
+    for (npu::Area* area : areas_of(subgraph, tensors)) area->use(timeline_.now());
   }
 
   // A subgraph that is called again keeps its addresses, so its tensors are live from one call to the next.
@@ -85,10 +55,10 @@ class Timeline {
     visited_[subgraph] = true;
     const tflite::Subgraph& graph = source_.subgraphs[subgraph];
     use(subgraph, graph.inputs);
-    ++now_;
+    timeline_.advance();
     for (CompiledOperator& op : model_.subgraphs[subgraph].operators) {
       if (op.draft) {
-        run_partition(subgraph, op);
+        timeline_.run(op.draft->schedule, areas_of(subgraph, op.inputs), areas_of(subgraph, op.outputs));
         continue;
       }
       use(subgraph, op.inputs);
@@ -96,46 +66,49 @@ class Timeline {
       for (const int32_t callee : callees_of(source_, graph.operators[op.position])) run(callee, depth + 1);
       use(subgraph, op.inputs);
       use(subgraph, op.outputs);
-      ++now_;
+      timeline_.advance();
     }
     use(subgraph, graph.outputs);
-    ++now_;
+    timeline_.advance();
   }
 
   const tflite::Model& source_;
   CompiledModel& model_;
+  npu::Timeline& timeline_;
   std::vector<bool> visited_;
-  std::vector<std::vector<npu::Area>> tensors_;
-  std::deque<npu::Area> inner_;                              // What partitions need besides their operands.
-  std::unordered_map<npu::Area*, npu::Area*> counterparts_;  // From a schedule's areas to ours.
-  int64_t now_ = 0;
+  std::vector<std::vector<npu::Area*>> tensors_;
   size_t calls_ = 0;
 };
 
-void schedule_subgraph(const tflite::Subgraph& source, CompiledSubgraph& subgraph,
-                       const CompileOptions& options, int64_t target) {
+void mark_kept_inputs(const tflite::Subgraph& source, CompiledSubgraph& subgraph) {
   std::set<int32_t> read_later(source.outputs.begin(), source.outputs.end());
   for (auto op = subgraph.operators.rbegin(); op != subgraph.operators.rend(); ++op) {
-    std::vector<bool> kept;
-    for (const int32_t tensor : op->inputs) kept.push_back(!read_later.insert(tensor).second);
-    if (op->draft) op->draft->make_schedule(options, target, std::move(kept));
+    for (size_t i = 0; i < op->inputs.size(); ++i) {
+      if (!read_later.insert(op->inputs[i]).second && op->draft) op->draft->ports.kept_inputs[i] = true;
+    }
   }
 }
 
 }  // namespace
 
-void plan_arena(const tflite::Model& source, const CompileOptions& options, CompiledModel& model) {
-  std::optional<Timeline> timeline;
-  model.arena_size = fit_arena(options, [&](int64_t target) {
-    for (size_t i = 0; i < model.subgraphs.size(); ++i)
-      schedule_subgraph(source.subgraphs[i], model.subgraphs[i], options, target);
-    return timeline.emplace(source, model).areas();
-  });
-  timeline->give_addresses();
-  for (const CompiledSubgraph& subgraph : model.subgraphs) {
-    for (const CompiledOperator& op : subgraph.operators) {
-      if (op.draft) model.cache_size = std::max(model.cache_size, op.draft->schedule.cache_bytes);
+void plan_arena(const tflite::Model& source, const CompileOptions& options, CompiledModel& model,
+                Compilation& result) {
+  std::vector<npu::Partition*> partitions;
+  for (size_t i = 0; i < model.subgraphs.size(); ++i) {
+    mark_kept_inputs(source.subgraphs[i], model.subgraphs[i]);
+    for (CompiledOperator& op : model.subgraphs[i].operators) {
+      if (op.draft) partitions.push_back(&*op.draft);
     }
+  }
+  std::vector<std::vector<npu::Area*>> tensors;
+  const npu::Fit fit = fit_arena(
+      partitions, options,
+      [&](npu::Timeline& timeline) { tensors = Walk(source, model, timeline).tensors(); }, &result);
+  model.arena_size = fit.arena_bytes;
+  model.cache_size = fit.cache_bytes;
+  for (size_t subgraph = 0; subgraph < tensors.size(); ++subgraph) {
+    for (const npu::Area* area : tensors[subgraph])
+      model.subgraphs[subgraph].offsets.push_back(area->is_used() ? static_cast<int32_t>(area->address) : -1);
   }
 }
 

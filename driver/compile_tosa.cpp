@@ -290,7 +290,7 @@ class BlockCompiler {
     }
     Block part = extract(members, inputs_of(members), outputs);
     expose_variables(part);
-    NpuPartition partition = compile_alone(part, options_);
+    NpuPartition partition = compile_alone(part, options_, 0, &result);
     partition.name = text("NPU partition {}", result.program.partitions.size());
     check_partition(part, partition, options_, result.notes);
     Operator op{Op::custom, part.inputs, outputs, npu_attributes(partition), partition.name};

@@ -4,10 +4,8 @@
 #include <cmath>
 
 #include "core/shape.h"
-#include "core/verdict.h"
 #include "npu/isa/kernel_cost.h"
 #include "npu/isa/shram.h"
-#include "npu/isa/stream.h"
 
 namespace tosakit::npu {
 namespace {
@@ -31,44 +29,49 @@ bool lay_out_shram(KernelOp& op, const Accelerator& accelerator) {
   return ifm_end + (op.reads_ifm2() ? needs.ifm : needs.accumulators) <= limit;
 }
 
-double cycles_of(const KernelOp& op, const Hardware& hardware) {
+BlockChoice rate(const KernelOp& op, const Hardware& hardware) {
+  // BLOCKDEP usually hides a part of the time in which the pipeline fills and drains.
+  constexpr double kExposed = 0.6;
+  // Of blocks that are as fast, the one that leaves the most of the ports to DMAs is best.
+  constexpr double kTieBreak = 0.01;
   const KernelCost cost = estimate_kernel(op, *hardware.accelerator, hardware.system);
-  return cost.fill + std::max({cost.steady, cost.traffic[0].cycles, cost.traffic[1].cycles}) + cost.drain;
+  const double computing = cost.steady + kExposed * (cost.fill + cost.drain);
+  const double cycles = std::max({computing, cost.traffic[0].cycles, cost.traffic[1].cycles});
+  return {op.block, op.part_kernel, op.shram,
+          cycles + kTieBreak * (computing + cost.traffic[0].cycles + cost.traffic[1].cycles - cycles),
+          cost.traffic[hardware.system.constant_port].cycles};
 }
 
 }  // namespace
 
-double choose_block(KernelOp& op, const Hardware& hardware, int64_t largest_depth) {
-  constexpr int kWidthsTried = 2;
+std::vector<BlockChoice> choose_blocks(KernelOp op, const Hardware& hardware) {
+  constexpr int kWidthsTried = 3;
   const Accelerator& accelerator = *hardware.accelerator;
   const Extent& micro = accelerator.micro_block;
-  Shape depths = lengths_for(op.size.depth, kBrickDepth, largest_depth);
+  Shape depths = lengths_for(op.size.depth, kBrickDepth, kLargestBlock.depth);
   // Only a block that has all the channels may end inside a brick.
   if (depths[0] >= op.size.depth) depths[0] = round_up(op.size.depth, micro.depth * accelerator.cores);
   const Shape heights = lengths_for(op.size.height, micro.height, kLargestBlock.height);
   const Shape widths = lengths_for(op.size.width, micro.width, kLargestBlock.width);
 
-  KernelOp tried = op;
-  double least = HUGE_VAL;
-  for (const bool part_kernel : {false, true}) {
-    if (part_kernel && op.function != Function::conv) break;
-    tried.part_kernel = part_kernel;
-    for (const int64_t depth : depths) {
-      for (const int64_t height : heights) {
-        for (int fitted = 0; const int64_t width : widths) {
-          tried.block = {height, width, depth};
-          if (!lay_out_shram(tried, accelerator)) continue;
-          if (const double cycles = cycles_of(tried, hardware); cycles < least) {
-            least = cycles;
-            op = tried;
-          }
-          if (++fitted == kWidthsTried) break;
+  std::vector<BlockChoice> choices;
+  for (const int64_t depth : depths) {
+    BlockChoice best{.cycles = HUGE_VAL};
+    // What is too wide for one height is too wide for the greater ones.
+    size_t widest = 0;
+    for (auto height = heights.rbegin(); height != heights.rend(); ++height) {
+      for (size_t i = widest; i < std::min(widest + kWidthsTried, widths.size()); ++i) {
+        op.block = {*height, widths[i], depth};
+        if (!lay_out_shram(op, accelerator)) {
+          widest = i + 1;
+        } else if (const BlockChoice tried = rate(op, hardware); tried.cycles < best.cycles) {
+          best = tried;
         }
       }
     }
+    if (best.cycles < HUGE_VAL) choices.push_back(best);
   }
-  if (least == HUGE_VAL) fail("no block of a {} fits in SHRAM", name_of(op));
-  return least;
+  return choices;
 }
 
 }  // namespace tosakit::npu

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "npu/isa/operation.h"
 #include "npu/isa/system_config.h"
 
@@ -16,8 +18,23 @@ struct Hardware {
   [[nodiscard]] const Memory& memory_of(int region) const { return system.ports[system.port_of(region)]; }
 };
 
-// Sets the block, the order of the weights and the layout of SHRAM that the cycle model finds fastest, and
-// returns its estimate. They also suit any part of the operation that has fewer rows or channels.
-double choose_block(KernelOp& op, const Hardware& hardware, int64_t largest_depth = kLargestBlock.depth);
+// A way to run an operation. It also suits any part of it that has fewer rows or channels.
+struct BlockChoice {
+  Extent block;
+  bool part_kernel = false;
+  ShramLayout shram;
+  double cycles = 0;
+  double flash_cycles = 0;  // For which it keeps the constants' port busy.
+
+  void apply(KernelOp& op) const {
+    op.block = block;
+    op.part_kernel = part_kernel;
+    op.shram = shram;
+  }
+};
+
+// For each depth of block that fits, the block that the cycle model finds fastest with the operation's order
+// of weights.
+std::vector<BlockChoice> choose_blocks(KernelOp op, const Hardware& hardware);
 
 }  // namespace tosakit::npu

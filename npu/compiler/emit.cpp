@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "npu/compiler/ordering.h"
+#include "npu/isa/cycle_model.h"
 #include "npu/isa/shram.h"
 
 namespace tosakit::npu {
@@ -11,36 +12,19 @@ namespace {
 
 class Emitter {
  public:
-  Emitter(const Program& program, const Schedule& schedule, const Accelerator& accelerator,
-          ConstantPool& constants)
-      : program_(program),
+  // With no pool, constants get addresses that are only good for timing.
+  Emitter(const Schedule& schedule, const Hardware& hardware, ConstantPool* constants)
+      : program_(*schedule.program),
         schedule_(schedule),
-        accelerator_(accelerator),
+        accelerator_(*hardware.accelerator),
+        buffer_region_(hardware.fastest_region()),
         constants_(constants),
-        stream_(accelerator) {}
+        stream_(accelerator_) {}
 
-  void add(const Job& job) {
-    const Layer& layer = program_.layers[job.layer];
-    const Parameters& slice = schedule_.layers[job.layer].slices[job.slice];
-    KernelOp op = schedule_.layers[job.layer].op;
-    op.y = layer.op.y;
-    op.size.height = job.rows.count;
-    op.size.depth = slice.channels.count;
-    const Interval input_rows = crop(op.y, layer.ifm.shape[0], job.rows);
-    op.ifm = map(layer.ifm, input_rows, op.sums_depth() ? Interval{0, op.ifm_depth} : slice.channels);
-    op.ofm = map(layer.ofm, job.rows, slice.channels);
-    if (layer.ifm2)
-      op.ifm2 = map(*layer.ifm2, op.broadcast[0] ? Interval{0, 1} : job.rows, {0, layer.ifm2->shape[2]});
-    if (!slice.bytes.empty()) place_parameters(job, slice, op);
-    if (op.activation == Activation::table) {
-      load_table(layer, op);
-    } else if (buffer_limit(op, accelerator_) == accelerator_.banks) {
-      tables_.clear();
-    }
-    stream_.add(op);
+  std::vector<Step> run() && {
+    for (const Job& job : schedule_.jobs) add(job);
+    return std::move(stream_).finish();
   }
-
-  std::vector<uint32_t> finish() && { return std::move(stream_).finish(); }
 
  private:
   struct LoadedTable {
@@ -48,14 +32,46 @@ class Emitter {
     ByteRange place;
   };
 
-  [[nodiscard]] DmaOp::Side side_of(size_t area) const {
-    return {schedule_.regions[area], schedule_.areas[area].address};
+  void add(const Job& job) {
+    const auto& [index, rows] = schedule_.steps[job.step];
+    const Layer& layer = program_.layers[index];
+    const Parameters& slice = schedule_.layers[index].slices[job.slice];
+    KernelOp op = layer.op;
+    schedule_.layers[index].choice.apply(op);
+    op.cores = accelerator_.cores;
+    op.size.height = rows.count;
+    op.size.depth = slice.channels.count;
+    const Interval input_rows = crop(op.y, layer.ifm.shape[0], rows);
+    op.ifm = map(layer.ifm, input_rows, op.sums_depth() ? Interval{0, op.ifm_depth} : slice.channels);
+    op.ofm = map(layer.ofm, rows, slice.channels);
+    if (layer.ifm2)
+      op.ifm2 = map(*layer.ifm2, op.broadcast[0] ? Interval{0, 1} : rows, {0, layer.ifm2->shape[2]});
+    if (layer.is_sideways) transpose(op);
+    if (slice.size > 0) place_parameters(job, slice, op);
+    if (op.activation == Activation::table) {
+      load_table(layer, op);
+    } else if (buffer_limit(op, accelerator_) == accelerator_.banks) {
+      tables_.clear();
+    }
+    for (const Transfer& transfer : job.transfers) {
+      DmaOp::Side source = constant_side(schedule_.layers[transfer.layer].slices[transfer.slice].bytes);
+      source.address += transfer.part.begin;
+      stream_.add(DmaOp{.source = source,
+                        .target = {buffer_region_, transfer.address + transfer.part.begin},
+                        .length = transfer.part.size});
+    }
+    stream_.add(op);
+  }
+
+  [[nodiscard]] DmaOp::Side side_of(size_t storage) const {
+    return {schedule_.homes.regions[storage], schedule_.areas[storage].address};
   }
 
   // Many jobs use one constant, which is hashed once.
   DmaOp::Side constant_side(std::span<const std::byte> bytes) {
+    if (constants_ == nullptr) return {kConstantRegion};
     const auto [entry, is_new] = addresses_.try_emplace({bytes.data(), bytes.size()});
-    if (is_new) entry->second = constants_.add(bytes);
+    if (is_new) entry->second = constants_->add(bytes);
     return {kConstantRegion, entry->second};
   }
 
@@ -63,15 +79,13 @@ class Emitter {
     view.slice(0, rows.first, rows.count);
     view.slice(2, channels.first, channels.count);
     const Buffer& data = program_.storages[view.storage].data;
-    const DmaOp::Side place = data ? constant_side(data.bytes()) : side_of(schedule_.area_of[view.storage]);
-    return schedule_.layouts[view.storage].map(view, place.region, place.address);
+    const DmaOp::Side place = data ? constant_side(data.bytes()) : side_of(view.storage);
+    return schedule_.homes.layouts[view.storage].map(view, place.region, place.address);
   }
 
   void place_parameters(const Job& job, const Parameters& slice, KernelOp& op) {
-    const DmaOp::Side stored = constant_side(slice.bytes);
-    const DmaOp::Side place = job.buffer ? side_of(*job.buffer) : stored;
-    if (job.fills_buffer)
-      stream_.add(DmaOp{.source = stored, .target = place, .length = std::ssize(slice.bytes)});
+    const DmaOp::Side place =
+        job.buffer ? DmaOp::Side{buffer_region_, *job.buffer} : constant_side(slice.bytes);
     op.weights = slice.weights;
     op.scales = slice.scales;
     for (CoreStreams* streams : {&op.weights, &op.scales}) {
@@ -81,12 +95,12 @@ class Emitter {
   }
 
   DmaOp::Side table_side(const Layer& layer, int64_t size) {
-    if (layer.table_source) return side_of(schedule_.area_of[layer.table_source->storage]);
+    if (layer.table_source) return side_of(layer.table_source->storage);
     const size_t entry_size = size / layer.table.size();
     std::vector<std::byte> bytes(size);
     for (size_t i = 0; i < layer.table.size(); ++i)
       std::memcpy(&bytes[i * entry_size], &layer.table[i], entry_size);
-    return {kConstantRegion, constants_.add(bytes)};
+    return {kConstantRegion, (constants_ != nullptr ? *constants_ : timed_tables_).add(bytes)};
   }
 
   // Tables take the slots in turn, so that loading one seldom has to wait for the last to be done with.
@@ -110,10 +124,55 @@ class Emitter {
   const Program& program_;
   const Schedule& schedule_;
   const Accelerator& accelerator_;
-  ConstantPool& constants_;
+  int buffer_region_;
+  ConstantPool* constants_;
+  ConstantPool timed_tables_;
   OrderedStream stream_;
   std::map<std::pair<const std::byte*, size_t>, int64_t> addresses_;
   std::vector<LoadedTable> tables_;
+};
+
+// A register that an operation does not depend on needs no command.
+class UnusedFields {
+ public:
+  void keep_as_they_are(KernelOp& op) {
+    const auto starts_with_output = [&](const FeatureMap& map) {
+      return map.region == op.ofm.region && map.base[0] == op.ofm.base[0];
+    };
+    // An input that the output replaces must be described as the output is.
+    if (!starts_with_output(op.ifm) && !(op.reads_ifm2() && starts_with_output(op.ifm2))) {
+      keep(op.ifm, op.ifm_size(), ifm_);
+      keep(op.ofm, op.size, ofm_);
+      if (op.reads_ifm2()) keep(op.ifm2, op.ifm2_size(), ifm2_);
+    } else {
+      for (FeatureMap* map : {&op.ifm, &op.ifm2, &op.ofm}) {
+        FeatureMap model = ofm_;
+        keep(*map, op.size, model);
+      }
+    }
+    ifm_ = op.ifm;
+    ofm_ = op.ofm;
+    if (op.reads_ifm2()) ifm2_ = op.ifm2;
+  }
+
+ private:
+  static void keep(FeatureMap& map, const Extent& size, const FeatureMap& before) {
+    map.width0 = std::max(map.width0, before.width0);
+    if (size.height <= map.height0) {
+      map.height0 = std::max(size.height, before.height0);
+      map.base[2] = before.base[2];
+    }
+    map.height1 = before.height1;
+    const bool has_bricks = map.layout == Layout::nhcwb16;
+    const int64_t alignment = has_bricks ? kAreaAlignment : map.type.size;
+    if (size.height == 1 && before.stride_y % alignment == 0) map.stride_y = before.stride_y;
+    if ((!has_bricks || size.depth <= kBrickDepth) && before.stride_c % alignment == 0)
+      map.stride_c = before.stride_c;
+  }
+
+  FeatureMap ifm_;
+  FeatureMap ifm2_;
+  FeatureMap ofm_;
 };
 
 }  // namespace
@@ -132,11 +191,28 @@ int64_t ConstantPool::add(std::span<const std::byte> constant) {
   return place.begin;
 }
 
-std::vector<uint32_t> emit(const Program& program, const Schedule& schedule, const Accelerator& accelerator,
-                           ConstantPool& constants) {
-  Emitter emitter(program, schedule, accelerator, constants);
-  for (const Job& job : schedule.jobs) emitter.add(job);
-  return std::move(emitter).finish();
+std::vector<uint32_t> emit(const Schedule& schedule, const Hardware& hardware, ConstantPool& constants) {
+  StreamWriter writer(*hardware.accelerator);
+  UnusedFields unused;
+  for (Step& step : Emitter(schedule, hardware, &constants).run()) {
+    if (auto* op = std::get_if<KernelOp>(&step.operation)) unused.keep_as_they_are(*op);
+    writer.add(step.operation);
+  }
+  return std::move(writer).finish();
+}
+
+Shape time_jobs(const Schedule& schedule, const Hardware& hardware) {
+  const std::vector<Step> steps = Emitter(schedule, hardware, nullptr).run();
+  const CycleEstimate estimate = estimate_cycles(steps, *hardware.accelerator, hardware.system);
+  Shape times{0};
+  int64_t now = 0;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    now += estimate.steps[i].cycles;
+    // A copy for a later job may end after this one does.
+    if (std::holds_alternative<KernelOp>(steps[i].operation))
+      times.push_back(std::min(now, estimate.steps[i].end));
+  }
+  return times;
 }
 
 }  // namespace tosakit::npu

@@ -17,8 +17,10 @@ class ConstantPool {
   std::unordered_multimap<size_t, ByteRange> by_hash_;
 };
 
-// The commands of a schedule whose areas all have their addresses.
-std::vector<uint32_t> emit(const Program& program, const Schedule& schedule, const Accelerator& accelerator,
-                           ConstantPool& constants);
+// The commands of a final schedule.
+std::vector<uint32_t> emit(const Schedule& schedule, const Hardware& hardware, ConstantPool& constants);
+
+// By the cycle model, when each job starts to lengthen the stream, and then when the last has ended.
+Shape time_jobs(const Schedule& schedule, const Hardware& hardware);
 
 }  // namespace tosakit::npu

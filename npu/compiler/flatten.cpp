@@ -39,7 +39,8 @@ void arrange_axes(Layer& layer) {
   };
   const auto has_channels = [&] { return !shape.empty() && suits_channels(layer, std::ssize(shape) - 1); };
   // An image keeps its shape, so that its neighbours can share its layout and stripes.
-  const bool is_image = shape.size() == 4 && shape[0] == 1 && shape[3] > 1 && has_channels();
+  const bool is_image =
+      shape.size() == 4 && shape[0] == 1 && (shape[3] > 1 || !layer.ifm.is_dense()) && has_channels();
   if (is_image) return;
   merge_axes(views, layer.records.empty() ? 0 : 1);
   if (!has_channels() && layer.records.empty()) insert_axis(std::ssize(shape));

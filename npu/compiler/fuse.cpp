@@ -16,14 +16,6 @@ bool has_function(const Layer& layer) { return layer.op.activation != Activation
 // An OFM of 32 bits is neither offset nor clipped.
 bool is_open(const Layer& layer) { return layer.ofm.type.size >= 4 && !has_function(layer); }
 
-// Whether a conversion gives each element the bits that it had.
-bool is_copy(const Layer& layer) {
-  const IntegerRange range = layer.ofm.type.range();
-  return layer.ifm.type == layer.ofm.type && layer.ifm.zero_point == layer.ofm.zero_point &&
-         is_unscaled(layer) && !has_function(layer) &&
-         (is_open(layer) || (layer.op.activation_min == range.min && layer.op.activation_max == range.max));
-}
-
 bool take_channel_scales(Layer& writer, const Layer& next) {
   if (next.records.empty()) {
     for (ScaleRecord& record : writer.records) record.scale = next.op.ofm_scale;
@@ -122,7 +114,7 @@ class Fuser {
   void fold(Layer& next) {
     const Storage& between = program_.storages[next.ifm.storage];
     Users& users = users_[next.ifm.storage];
-    const bool copies = is_copy(next);
+    const bool copies = next.is_copy();
     if (between.role != Storage::Role::temporary || !next.ifm.is_dense() ||
         next.ifm.size() != element_count(between.shape) || (!copies && users.reads.size() > 1)) {
       return;
@@ -174,6 +166,13 @@ void remove_dead_layers(Program& program) {
 }
 
 }  // namespace
+
+bool Layer::is_copy() const {
+  const IntegerRange range = ofm.type.range();
+  return is_conversion() && ifm.type == ofm.type && ifm.zero_point == ofm.zero_point && is_unscaled(*this) &&
+         !has_function(*this) &&
+         (is_open(*this) || (op.activation_min == range.min && op.activation_max == range.max));
+}
 
 void fuse(Program& program) {
   remove_dead_layers(program);

@@ -7,15 +7,15 @@
 
 namespace tosakit::npu {
 
-// Writes operations to a stream with the waits and BLOCKDEP that make each see the effects of those before
+// Lists operations with the waits and BLOCKDEP that make each see the effects of those before
 // it.
 class OrderedStream {
  public:
-  explicit OrderedStream(const Accelerator& accelerator) : accelerator_(accelerator), writer_(accelerator) {}
+  explicit OrderedStream(const Accelerator& accelerator) : accelerator_(accelerator) {}
 
   void add(KernelOp op);
   void add(const DmaOp& op);
-  std::vector<uint32_t> finish() && { return std::move(writer_).finish(); }
+  std::vector<Step> finish() && { return std::move(steps_); }
 
   // Bytes of a region, or of SHRAM. They may include some that are not touched.
   struct Span {
@@ -32,7 +32,7 @@ class OrderedStream {
   void start(Effects effects, bool is_dma);
 
   const Accelerator& accelerator_;
-  StreamWriter writer_;
+  std::vector<Step> steps_;
   std::deque<Effects> kernels_;  // That may still be running.
   std::deque<Effects> dmas_;
   std::optional<KernelOp> previous_;

@@ -24,32 +24,37 @@ const std::vector<std::byte>& ParameterEncoder::weight_stream(const Layer& layer
   return entry->second = encode_weights(ordered);
 }
 
-std::vector<Parameters> ParameterEncoder::encode(const Layer& layer, KernelOp op, int64_t depth) {
+std::vector<Parameters> ParameterEncoder::encode(const Layer& layer, KernelOp op, int64_t depth,
+                                                 const LayerCost* estimates) {
   constexpr int64_t kAlignment = 16;
+  op.ifm.type = layer.ifm.type;
+  op.cores = accelerator_.cores;
   std::vector<Parameters> slices;
   for (int64_t first = 0; first < layer.op.size.depth; first += depth) {
     op.size.depth = std::min(depth, layer.op.size.depth - first);
     Parameters& slice = slices.emplace_back(Parameters{{first, op.size.depth}});
     for (int core = 0; core < op.cores && op.core_depth(core) > 0 && !layer.records.empty(); ++core) {
       const ByteRange records = slice.scales.cores[core] = {
-          std::ssize(slice.bytes), round_up(op.core_depth(core) * ScaleRecord::kSize, kAlignment)};
-      slice.bytes.resize(records.end());
-      for (int64_t i = 0; i < op.core_depth(core); ++i)
-        layer.records[first + i * op.cores + core].write(
-            &slice.bytes[records.begin + i * ScaleRecord::kSize]);
-      if (!layer.weights) continue;
-      const std::vector<std::byte>& stream = weight_stream(layer, op, first, core);
-      slice.weights.cores[core] = {records.end(), std::ssize(stream)};
-      slice.bytes.insert(slice.bytes.end(), stream.begin(), stream.end());
+          slice.size, round_up(op.core_depth(core) * ScaleRecord::kSize, kAlignment)};
+      ByteRange& weights = slice.weights.cores[core] = {records.end(), 0};
+      if (estimates != nullptr) {
+        weights.size =
+            round_up(estimates->weight_bytes(op.part_kernel, slice.channels) / op.cores, kAlignment);
+      } else {
+        slice.bytes.resize(records.end());
+        for (int64_t i = 0; i < op.core_depth(core); ++i)
+          layer.records[first + i * op.cores + core].write(
+              &slice.bytes[records.begin + i * ScaleRecord::kSize]);
+        if (layer.weights) {
+          const std::vector<std::byte>& stream = weight_stream(layer, op, first, core);
+          slice.bytes.insert(slice.bytes.end(), stream.begin(), stream.end());
+          weights.size = std::ssize(stream);
+        }
+      }
+      slice.size = weights.end();
     }
   }
   return slices;
-}
-
-int64_t estimate_weight_bytes(const Layer& layer) {
-  if (!layer.weights) return 0;
-  const int64_t count = std::ssize(*layer.weights);
-  return count - std::ranges::count(*layer.weights, 0) * 7 / 8;
 }
 
 }  // namespace tosakit::npu

@@ -2,14 +2,15 @@
 
 #include <map>
 
-#include "npu/compiler/program.h"
+#include "npu/compiler/layer_cost.h"
 
 namespace tosakit::npu {
 
 // The scale records and compressed weights of some of a layer's channels.
 struct Parameters {
   Interval channels;
-  std::vector<std::byte> bytes;
+  int64_t size = 0;
+  std::vector<std::byte> bytes;  // None, while the sizes are only estimates.
   // Counted from the start of `bytes`.
   CoreStreams scales;
   CoreStreams weights;
@@ -20,8 +21,10 @@ class ParameterEncoder {
  public:
   explicit ParameterEncoder(const Accelerator& accelerator) : accelerator_(accelerator) {}
 
-  // In slices of `depth` channels, for the block and weight order of `op`.
-  std::vector<Parameters> encode(const Layer& layer, KernelOp op, int64_t depth);
+  // In slices of `depth` channels, for the block and weight order of `op`. With `estimates`, nothing is
+  // compressed.
+  std::vector<Parameters> encode(const Layer& layer, KernelOp op, int64_t depth,
+                                 const LayerCost* estimates = nullptr);
 
  private:
   const std::vector<std::byte>& weight_stream(const Layer& layer, const KernelOp& op, int64_t first,
@@ -30,8 +33,5 @@ class ParameterEncoder {
   const Accelerator& accelerator_;
   std::map<std::pair<const void*, Shape>, std::vector<std::byte>> streams_;
 };
-
-// Roughly what the weights compress to, in bytes.
-int64_t estimate_weight_bytes(const Layer& layer);
 
 }  // namespace tosakit::npu

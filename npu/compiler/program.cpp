@@ -7,6 +7,13 @@
 
 namespace tosakit::npu {
 
+bool Program::keeps_ports_apart(const Layer& layer) const {
+  const Storage& source = storages[layer.ifm.storage];
+  const Storage& target = storages[layer.ofm.storage];
+  return source.role == Storage::Role::input && target.role == Storage::Role::output &&
+         source.bytes() == target.bytes() && layer.is_copy() && layer.ifm.is_dense();
+}
+
 View Program::add_storage(Storage::Role role, std::string name, ElementType type, Shape shape) {
   constexpr int64_t kLargestTensor = int64_t{1} << 30;
   if (element_count(shape) > kLargestTensor / type.size)
@@ -26,6 +33,18 @@ View Program::add_constant(std::span<const int64_t> values, ElementType type, Sh
 
 void expect_few_pieces(int64_t count) {
   if (count > kMostPieces) fail("it would take over {} operations of the NPU", kMostPieces);
+}
+
+void transpose(KernelOp& op) {
+  std::swap(op.size.height, op.size.width);
+  std::swap(op.y, op.x);
+  std::swap(op.broadcast[0], op.broadcast[1]);
+  for (FeatureMap* map : {&op.ifm, &op.ifm2, &op.ofm}) {
+    if (map->layout != Layout::nhwc) continue;
+    std::swap(map->stride_y, map->stride_x);
+    std::swap(map->height0, map->width0);
+    map->height1 = map->height0;
+  }
 }
 
 Interval crop(KernelAxis& axis, int64_t length, Interval outputs) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/buffer.h"
@@ -20,6 +21,8 @@ struct Storage {
   Shape shape;
   int64_t element_size = 1;
   Buffer data;  // Of a constant.
+  // An output that no layer writes is a part of another: that storage, and the offset in bytes.
+  std::optional<std::pair<size_t, int64_t>> host;
 
   [[nodiscard]] int64_t bytes() const { return element_count(shape) * element_size; }
 };
@@ -37,11 +40,15 @@ struct Layer {
   std::vector<int32_t> table;        // Its entries, if the activation is a table.
   std::optional<View> table_source;  // Its bytes instead, if they are not constant.
   std::string origin;                // The operator that it comes from.
+  // It has one row, and is described with its height and width exchanged so that stripes can cut it.
+  bool is_sideways = false;
 
   // A 1x1 average: it only copies, through its output stage.
   [[nodiscard]] bool is_conversion() const {
     return op.function == Function::average_pool && op.y == KernelAxis() && op.x == KernelAxis();
   }
+  // A conversion that gives each element the bits that it had.
+  [[nodiscard]] bool is_copy() const;
   [[nodiscard]] bool is_pointwise() const { return op.is_elementwise() || is_conversion(); }
   [[nodiscard]] std::vector<const View*> inputs() const {
     std::vector views{&ifm};
@@ -57,6 +64,9 @@ struct Program {
   // Positions in `storages`. These are dense and in C order.
   std::vector<size_t> inputs;
   std::vector<size_t> outputs;
+
+  // Whether a layer is the copy that keeps an output apart from the input that it only reshapes.
+  [[nodiscard]] bool keeps_ports_apart(const Layer& layer) const;
 
   // Each gives the whole of a new storage.
   View add_storage(Storage::Role role, std::string name, ElementType type, Shape shape);
@@ -74,6 +84,9 @@ void fuse(Program& program);
 
 // Turns every layer into ones that the hardware has. Throws VerdictError if it cannot.
 void flatten(Program& program);
+
+// Exchanges the height and the width of all but the block. A map in bricks must be one pixel.
+void transpose(KernelOp& op);
 
 struct Interval {
   int64_t first = 0;

@@ -3,295 +3,219 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "npu/compiler/cascades.h"
+#include "npu/compiler/buffering.h"
+#include "npu/compiler/tune.h"
 
 namespace tosakit::npu {
 namespace {
 
-// Smaller slices would spend their time starting and stopping.
-constexpr int64_t kSliceBytes = 6144;
-// A buffer costs SRAM, so it must bring the cycles below this share.
-constexpr double kWorthwhile = 0.97;
-
-class Scheduler {
+// Turns cascades into steps, rolling buffers and the lives of areas.
+class MapPlanner {
  public:
-  Scheduler(const Program& program, const Hardware& hardware, const ScheduleOptions& options)
-      : program_(program),
-        hardware_(hardware),
-        options_(options),
-        uses_(find_uses(program, *hardware.accelerator)),
-        encoder_(*hardware.accelerator) {
-    plan_.layers.resize(program.layers.size());
-    for (const Layer& layer : program.layers) weight_bytes_.push_back(estimate_weight_bytes(layer));
-    for (size_t i = 0; i < uses_.size(); ++i) {
-      // Bricks are faster, but they pad the channels to 16.
-      const std::optional<Extent>& image = uses_[i].image;
-      const bool pays = image && (image->depth % kBrickDepth == 0 ||
-                                  (options.target == INT64_MAX && image->depth > 2 * kBrickDepth));
-      plan_.layouts.push_back({pays ? Layout::nhcwb16 : Layout::nhwc, image.value_or(Extent())});
-      plan_.areas.push_back({program.storages[i].name});
-      plan_.area_of.push_back(i);
+  MapPlanner(const Dataflow& flow, CascadeSearch& search, const Hardware& hardware)
+      : flow_(flow), program_(flow.program()), search_(search), hardware_(hardware) {
+    plan_.program = &program_;
+    plan_.homes = search.homes();
+    for (size_t i = 0; i < program_.storages.size(); ++i) {
+      const Storage& storage = program_.storages[i];
+      plan_.areas.push_back({storage.name, plan_.homes.layouts[i].bytes(storage)});
     }
+    for (const size_t input : program_.inputs) plan_.areas[input].use(0);
   }
 
-  Schedule run() && {
-    std::map<std::pair<size_t, int64_t>, double> known;
-    const auto cycles = [&](size_t layer, int64_t stripe) {
-      const auto [entry, is_new] = known.try_emplace({layer, stripe});
-      if (is_new) entry->second = plan_op(layer, stripe, kConstantRegion).second;
-      return entry->second;
-    };
-    for (const Cascade& cascade : choose_cascades(program_, uses_, profile_memory(), options_.target, cycles))
-      add(cascade);
-    find_lives();
-    fill_cache();
+  Schedule run(const Allowance& target) && {
+    plan_.cascades = search_.fastest(target);
+    int64_t limit = target.bytes;
+    for (const Cascade& cascade : plan_.cascades) limit = std::max(limit, cascade.bytes + cascade.reserve);
+    for (Cascade& cascade : plan_.cascades) add(cascade, limit);
+    const int64_t end = std::max<int64_t>(std::ssize(plan_.steps) - 1, 0);
+    for (size_t i = 0; i < program_.storages.size(); ++i) {
+      if (const auto& host = program_.storages[i].host) {
+        plan_.areas[i].host = &plan_.areas[host->first];
+        plan_.areas[i].offset = host->second;
+        // It is live from when its part of the host is, and the other parts need not last.
+        for (Tenancy part : std::vector(plan_.areas[host->first].parts)) {
+          const int64_t begin = std::max<int64_t>(part.bytes.begin - host->second, 0);
+          const int64_t stop = std::min(part.bytes.end() - host->second, plan_.areas[i].bytes);
+          if (begin < stop) plan_.areas[i].use({{begin, stop - begin}, part.first, part.last});
+        }
+      }
+    }
+    for (const std::vector<size_t>* ports : {&program_.inputs, &program_.outputs}) {
+      for (const size_t port : *ports) {
+        if (flow_.life(port).last == std::ssize(program_.layers)) plan_.areas[port].use(end);
+      }
+    }
     return std::move(plan_);
   }
 
  private:
-  [[nodiscard]] bool is_whole(const View& view) const {
-    return view.is_dense() && view.size() == element_count(program_.storages[view.storage].shape);
-  }
-
-  // An input that dies with a pointwise layer, and is laid out as its output is.
-  [[nodiscard]] std::optional<size_t> overwritable_input(size_t index) const {
-    const Layer& layer = program_.layers[index];
-    const auto is_temporary = [&](const View& view) {
-      return program_.storages[view.storage].role == Storage::Role::temporary;
-    };
-    if (!layer.is_pointwise() || !is_temporary(layer.ofm) || !is_whole(layer.ofm)) return {};
-    const auto places_of = [&](View view) {
-      view.zero_point = 0;
-      view.type.is_signed = true;
-      return plan_.layouts[view.storage].map(view, 0, 0);
-    };
-    for (const View* input : layer.inputs()) {
-      const std::vector<size_t>& readers = uses_[input->storage].readers;
-      if (is_temporary(*input) && is_whole(*input) && input->shape == layer.ofm.shape &&
-          readers.back() == index && std::ranges::count(readers, index) == 1 &&
-          places_of(*input) == places_of(layer.ofm)) {
-        return input->storage;
-      }
-    }
-    return {};
-  }
-
-  // With a cache, inputs and outputs stay in the arena, and take none of the memory that is scarce.
-  [[nodiscard]] MemoryProfile profile_memory() const {
-    const size_t count = program_.layers.size();
-    MemoryProfile memory{{}, Shape(count), Shape(count), Shape(count)};
-    std::vector<bool> kept(uses_.size());
-    for (size_t i = 0; i < options_.kept_inputs.size(); ++i)
-      kept[program_.inputs[i]] = options_.kept_inputs[i];
-    for (size_t i = 0; i < uses_.size(); ++i) {
-      const Storage& storage = program_.storages[i];
-      const StorageUse& use = uses_[i];
-      const bool counts = storage.role == Storage::Role::temporary ||
-                          (storage.role != Storage::Role::constant && !hardware_.has_cache());
-      const int64_t bytes = memory.storage_bytes.emplace_back(counts ? plan_.layouts[i].bytes(storage) : 0);
-      if (use.readers.empty() && use.writers.empty()) continue;
-      memory.live[use.writers.empty() ? 0 : use.writers[0]] += bytes;
-      memory.dying[kept[i] || storage.role == Storage::Role::output ? count - 1 : last_use(use)] += bytes;
-    }
-    for (size_t i = 0; i < count; ++i) {
-      if (i > 0) memory.live[i] += memory.live[i - 1] - memory.dying[i - 1];
-      if (const auto input = overwritable_input(i)) memory.saved[i] = memory.storage_bytes[*input];
-    }
-    return memory;
-  }
-
-  static size_t last_use(const StorageUse& use) {
-    return std::max(use.readers.empty() ? 0 : use.readers.back(),
-                    use.writers.empty() ? 0 : use.writers.back());
-  }
-
-  // The operation for one stripe, with its best block, and the cycles for all the stripes.
-  [[nodiscard]] std::pair<KernelOp, double> plan_op(size_t index, int64_t stripe, int weight_region,
-                                                    int64_t largest_depth = kLargestBlock.depth) const {
-    const Layer& layer = program_.layers[index];
-    const auto map = [&](const View& view) {
-      const Storage::Role role = program_.storages[view.storage].role;
-      const int region = role == Storage::Role::constant    ? kConstantRegion
-                         : role == Storage::Role::temporary ? hardware_.fastest_region()
-                                                            : kScratchRegion;
-      return plan_.layouts[view.storage].map(view, region, 0);
-    };
-    KernelOp op = layer.op;
-    op.cores = hardware_.accelerator->cores;
-    op.ifm = map(layer.ifm);
-    op.ofm = map(layer.ofm);
-    if (layer.ifm2) op.ifm2 = map(*layer.ifm2);
-    if (stripe < op.size.height) op.y.pad_before = op.y.pad_after = 0;
-    op.size.height = stripe;
-    op.weights = {weight_region, {{{0, weight_bytes_[index]}}}};
-    op.scales = {weight_region, {{{0, std::ssize(layer.records) * ScaleRecord::kSize}}}};
-    const double cycles = choose_block(op, hardware_, largest_depth);
-    return {op, cycles * static_cast<double>(divide_up(layer.op.size.height, stripe))};
-  }
-
-  static int64_t worst_slice(const LayerPlan& plan) {
-    return std::ssize(std::ranges::max_element(plan.slices, {}, [](const Parameters& slice) {
-                        return slice.bytes.size();
-                      })->bytes);
-  }
-
-  // Plans a layer, and returns whether its slices, the largest of which then fits in `room`, are to be copied
-  // to fast memory. Only a layer that runs in one stripe has more than one slice.
-  bool plan_layer(size_t index, int64_t stripe, int64_t room) {
-    const Layer& layer = program_.layers[index];
-    LayerPlan& plan = plan_.layers[index];
-    const int64_t depth = layer.op.size.depth;
-    const auto [direct, direct_cycles] = plan_op(index, stripe, kConstantRegion);
-    const Memory& flash = hardware_.memory_of(kConstantRegion);
-    const int64_t bytes = weight_bytes_[index] + depth * ScaleRecord::kSize;
-    const double copying = static_cast<double>(bytes) / flash.bytes_per_cycle;
-    const bool may_pay =
-        layer.weights && room > 0 &&
-        hardware_.memory_of(hardware_.fastest_region()).bytes_per_cycle > flash.bytes_per_cycle;
-    for (int64_t largest = kLargestBlock.depth; may_pay && largest >= kBrickDepth; largest /= 2) {
-      const auto [op, cycles] = plan_op(index, stripe, hardware_.fastest_region(), largest);
-      if (std::max(cycles, copying) >= direct_cycles) break;
-      const int64_t blocks =
-          std::max<int64_t>(std::min(kSliceBytes, room / 2) * depth / (bytes * op.block.depth), 1);
-      const int64_t slice = stripe < layer.op.size.height ? depth : std::min(blocks * op.block.depth, depth);
-      // The first copy can hide only behind the job before, and each other behind the slice before it.
-      const double share = static_cast<double>(slice) / static_cast<double>(depth);
-      const int64_t slice_bytes = bytes * slice / depth;
-      const double wait =
-          std::max(copying * share + flash.read_latency - (slice_bytes <= spare_ ? idle_ : 0), 0.0);
-      const double rest = copying * (1 - share);
-      const double total =
-          wait + (2 * slice_bytes <= room ? std::max(cycles, rest + cycles * share) : cycles + rest);
-      // The estimate of the size only spares encodings that stand no chance.
-      if (total >= kWorthwhile * direct_cycles || slice_bytes > 2 * room) continue;
-      plan = {op, encoder_.encode(layer, op, slice)};
-      if (worst_slice(plan) > room) continue;
-      idle_ = cycles * share;
-      return true;
-    }
-    plan = {direct, encoder_.encode(layer, direct, depth)};
-    idle_ = std::max(
-        direct_cycles - (layer.weights ? copying * static_cast<double>(direct.block_counts().area()) : 0),
-        0.0);
-    return false;
-  }
-
-  size_t add_buffer(size_t layer, size_t slice) {
-    plan_.areas.push_back({text("weights of {}", program_.layers[layer].origin),
-                           std::ssize(plan_.layers[layer].slices[slice].bytes)});
-    return plan_.areas.size() - 1;
-  }
-
-  // A buffer that is live a job early is filled while that job runs.
-  void add_alone(size_t index, int64_t room) {
-    const int64_t height = program_.layers[index].op.size.height;
-    const bool is_buffered = plan_layer(index, height, room);
-    if (const auto input = overwritable_input(index))
-      plan_.area_of[program_.layers[index].ofm.storage] = plan_.area_of[*input];
-    for (size_t slice = 0; slice < plan_.layers[index].slices.size(); ++slice) {
-      Job job{index, {0, height}, slice, {}, is_buffered};
-      int64_t taken = 0;
-      if (is_buffered) {
-        Area& buffer = plan_.areas[*(job.buffer = add_buffer(index, slice))];
-        taken = buffer.bytes;
-        if (taken <= spare_) buffer.use(std::ssize(plan_.jobs) - 1);
-      }
-      spare_ = room - taken;
-      plan_.jobs.push_back(job);
-    }
-  }
-
-  // Each layer makes just the rows that the next needs for its stripe.
-  void add_stripes(const Cascade& cascade, std::vector<Job>& latest, size_t position, Interval needed) {
-    const Layer& layer = program_.layers[cascade.first + position];
-    Job& job = latest[position];
-    while (job.rows.end() < needed.end()) {
-      const int64_t first = std::max(job.rows.end(), needed.first);
-      job.rows = {first, std::min(cascade.stripes[position], needed.end() - first)};
-      KernelAxis axis = layer.op.y;
-      if (position > 0) add_stripes(cascade, latest, position - 1, crop(axis, layer.ifm.shape[0], job.rows));
-      plan_.jobs.push_back(job);
-      job.fills_buffer = false;
-    }
-  }
-
-  void add(const Cascade& cascade) {
-    // Feature maps give way to weights in a cache, since they can stay in the arena.
-    int64_t room = std::max(options_.target - cascade.bytes, hardware_.has_cache() ? options_.target / 4 : 0);
-    room = std::min<int64_t>(room, INT32_MAX);
-    if (cascade.stripes.size() == 1) return add_alone(cascade.first, room);
-    for (size_t index = cascade.first; index < cascade.last(); ++index) {
-      StorageLayout& link = plan_.layouts[program_.layers[index].ofm.storage];
-      link = {
-          Layout::nhcwb16, link.size,
-          rolling_rows(program_.layers[index + 1], cascade.stripes[index + 1 - cascade.first], link.size)};
-    }
-    std::vector<Job> latest;
+  // The largest of the storages that the cascade finishes with.
+  [[nodiscard]] std::optional<size_t> main_input(const Cascade& cascade) const {
+    std::optional<size_t> found;
     for (size_t index = cascade.first; index <= cascade.last(); ++index) {
-      Job& job = latest.emplace_back(Job{index});
-      job.fills_buffer = plan_layer(index, cascade.stripes[index - cascade.first], room);
-      if (job.fills_buffer) room -= plan_.areas[*(job.buffer = add_buffer(index, 0))].bytes;
-    }
-    spare_ = room;
-    add_stripes(cascade, latest, latest.size() - 1, {0, program_.layers[cascade.last()].op.size.height});
-  }
-
-  void find_lives() {
-    for (int64_t step = 0; step < std::ssize(plan_.jobs); ++step) {
-      const Job& job = plan_.jobs[step];
-      const Layer& layer = program_.layers[job.layer];
-      std::vector<const View*> views = layer.inputs();
-      views.push_back(&layer.ofm);
-      for (const View* view : views) {
-        const Storage& storage = program_.storages[view->storage];
-        if (storage.role == Storage::Role::constant) continue;
-        Area& area = plan_.areas[plan_.area_of[view->storage]];
-        area.bytes = plan_.layouts[view->storage].bytes(storage);
-        area.use(step);
+      for (const View* input : program_.layers[index].inputs()) {
+        const Dataflow::Life& life = flow_.life(input->storage);
+        if (program_.storages[input->storage].data || life.first >= static_cast<int64_t>(cascade.first) ||
+            life.last > static_cast<int64_t>(cascade.last()))
+          continue;
+        if (!found || plan_.areas[input->storage].bytes > plan_.areas[*found].bytes) found = input->storage;
       }
-      if (job.buffer) plan_.areas[*job.buffer].use(step);
     }
-    for (const size_t input : program_.inputs) {
-      plan_.areas[input].bytes = program_.storages[input].bytes();
-      plan_.areas[input].use(0);
-    }
-    for (const size_t output : program_.outputs) plan_.areas[output].use(std::ssize(plan_.jobs) - 1);
+    return found;
   }
 
-  // Weights come first, then small maps before large ones.
-  void fill_cache() {
-    plan_.regions.assign(plan_.areas.size(), kScratchRegion);
-    if (!hardware_.has_cache()) return;
-    std::vector<Area*> wanted;
-    for (size_t i = 0; i < plan_.areas.size(); ++i) {
-      if (plan_.areas[i].is_used() &&
-          (i >= uses_.size() || program_.storages[i].role == Storage::Role::temporary))
-        wanted.push_back(&plan_.areas[i]);
+  // Maps take turns at the two ends of memory. A cascade starts with the rows of its input that face the
+  // middle, so that its output can follow it in.
+  void choose_direction(Cascade& cascade, int64_t limit) {
+    const std::optional<size_t> input = main_input(cascade);
+    const bool is_low = input && plan_.areas[*input].prefers_low;
+    const bool is_striped =
+        cascade.stripes.size() > 1 || cascade.stripes[0] < program_.layers[cascade.first].op.size.height;
+    Area& output = plan_.areas[program_.layers[cascade.last()].ofm.storage];
+    if (is_striped && cascade.upward != is_low) {
+      Cascade turned = cascade;
+      turned.upward = is_low;
+      turned.bytes = search_.measure(turned);
+      if (turned.bytes + turned.reserve - limit <= limit / 16) cascade = turned;
     }
-    const auto position = [&](const Area* area) { return static_cast<size_t>(area - plan_.areas.data()); };
-    std::ranges::stable_sort(
-        wanted, {}, [&](const Area* area) { return position(area) < uses_.size() ? area->bytes : 0; });
-    for (const Area* area : allocate_within(wanted, options_.cache_size)) {
-      plan_.regions[position(area)] = kFastRegion;
-      plan_.cache_bytes = std::max(plan_.cache_bytes, area->end());
-    }
+    const std::optional<size_t> replaced =
+        is_striped ? std::nullopt : search_.overwritable_input(cascade.first);
+    if (replaced) output.host = &plan_.areas[*replaced];
+    output.prefers_low = replaced ? output.host->prefers_low : is_striped ? !cascade.upward : !is_low;
   }
 
+  void add(Cascade& cascade, int64_t limit) {
+    choose_direction(cascade, limit);
+    const std::vector<Stripe> steps = flow_.interleave(cascade);
+    const int64_t start = std::ssize(plan_.steps);
+    plan_.steps.insert(plan_.steps.end(), steps.begin(), steps.end());
+    for (const auto& [storage, touches] : flow_.touches(steps)) {
+      StorageLayout& layout = plan_.homes.layouts[storage];
+      Area& area = plan_.areas[storage];
+      if (flow_.life(storage).is_inside(cascade)) {
+        layout = flow_.roll(storage, layout, touches);
+        area.bytes = layout.bytes(program_.storages[storage]);
+        area.is_rolling = layout.rows > 0;
+        plan_.homes.regions[storage] = hardware_.fastest_region();
+      }
+      // More parts than this would slow the allocation for nothing.
+      constexpr size_t kMostParts = 1024;
+      if (layout.rows > 0 || area.parts.size() > kMostParts) {
+        area.use({{0, area.bytes}, start + touches.front().step, start + touches.back().step});
+        continue;
+      }
+      const int64_t row_bytes = layout.row_bytes(program_.storages[storage]);
+      for (const auto& [step, rows] : touches) {
+        const int64_t begin = rows.first * row_bytes;
+        area.use({{begin, std::min(rows.end() * row_bytes, area.bytes) - begin}, start + step, start + step});
+      }
+    }
+    if (cascade.reserve == 0) return;
+    plan_.areas.push_back({.name = text("weights of {}", program_.layers[cascade.first].origin),
+                           .bytes = cascade.reserve,
+                           .parts = {{{0, cascade.reserve}, start, std::ssize(plan_.steps) - 1}},
+                           .is_reserve = true});
+  }
+
+  const Dataflow& flow_;
   const Program& program_;
+  CascadeSearch& search_;
   const Hardware& hardware_;
-  const ScheduleOptions& options_;
-  std::vector<StorageUse> uses_;
-  Shape weight_bytes_;
-  ParameterEncoder encoder_;
   Schedule plan_;
-  int64_t spare_ = 0;  // The fast memory that the latest job leaves free,
-  double idle_ = 0;    // and the cycles for which it leaves the constants' port free.
 };
 
 }  // namespace
 
-Schedule schedule(const Program& program, const Hardware& hardware, const ScheduleOptions& options) {
-  return Scheduler(program, hardware, options).run();
+Scheduler::Scheduler(const Program& program, const Hardware& hardware, Ports ports)
+    : hardware_(hardware),
+      ports_(std::move(ports)),
+      costs_(program, hardware),
+      encoder_(*hardware.accelerator) {
+  for (Program& tuned : tune(program, costs_, ports_)) {
+    Form& form = forms_.emplace_back(std::move(tuned), *hardware.accelerator, ports_);
+    choose_layouts(form, forms_.size() > 1);
+  }
+  const auto is_same = [&](const Form& a, const Form& b) {
+    return std::ranges::equal(a.layouts, b.layouts, {}, &StorageLayout::layout, &StorageLayout::layout) &&
+           std::ranges::equal(a.program.layers, b.program.layers, {}, &Layer::op, &Layer::op);
+  };
+  if (is_same(forms_.front(), forms_.back())) forms_.pop_back();
+}
+
+std::vector<int> Scheduler::regions_of(const Form& form, int64_t largest_cached) const {
+  std::vector<int> regions;
+  for (const Storage& storage : form.program.storages) {
+    using enum Storage::Role;
+    const bool is_cached = form.layouts[regions.size()].bytes(storage) <= largest_cached;
+    regions.push_back(storage.role == constant                 ? kConstantRegion
+                      : storage.role == temporary && is_cached ? hardware_.fastest_region()
+                                                               : kScratchRegion);
+  }
+  const auto separate = [&](std::span<const size_t> ports, int region) {
+    for (const size_t port : ports.first(ports_.are_separate ? ports.size() - ports_.states : 0))
+      regions[port] = region;
+  };
+  separate(form.program.inputs, kInputRegion);
+  separate(form.program.outputs, kOutputRegion);
+  return regions;
+}
+
+// Bricks pad the channels to 16, so where that adds bytes they must save cycles.
+void Scheduler::choose_layouts(Form& form, bool is_compact) {
+  const Program& program = form.program;
+  int64_t largest = 0;
+  for (size_t i = 0; i < program.storages.size(); ++i) {
+    const std::optional<Extent>& image = form.flow.use(i).image;
+    form.layouts.push_back(
+        {image && image->depth % kBrickDepth == 0 ? Layout::nhcwb16 : Layout::nhwc, form.flow.life(i).rows});
+    if (!program.storages[i].data) largest = std::max(largest, program.storages[i].bytes());
+  }
+  Homes homes{form.layouts, regions_of(form, INT64_MAX)};
+  for (size_t i = 0; i < program.storages.size(); ++i) {
+    StorageLayout& layout = homes.layouts[i];
+    if (!form.flow.use(i).image || layout.layout == Layout::nhcwb16) continue;
+    const auto cycles = [&] {
+      double total = 0;
+      for (const std::vector<size_t>* users : {&form.flow.use(i).writers, &form.flow.use(i).readers}) {
+        for (const size_t index : *users) {
+          const Layer& layer = program.layers[index];
+          total += costs_.of(layer).blocks(layer.op.size.height, homes.of(layer), true)[0].cycles;
+        }
+      }
+      return total;
+    };
+    const double before = cycles();
+    layout.layout = Layout::nhcwb16;
+    const int64_t added = layout.bytes(program.storages[i]) - program.storages[i].bytes();
+    if (added > largest / (is_compact ? 256 : 2) || cycles() > 0.98 * before) layout.layout = Layout::nhwc;
+  }
+  form.layouts = std::move(homes.layouts);
+}
+
+CascadeSearch& Scheduler::search_of(const Style& style) {
+  const Form& form = form_of(style);
+  const std::vector<int> regions = regions_of(form, style.largest_cached);
+  return searches_.try_emplace({&form, regions}, form.flow, costs_, Homes{form.layouts, regions})
+      .first->second;
+}
+
+int64_t Scheduler::least_bytes(const Style& style) { return search_of(style).least_bytes(); }
+
+Schedule Scheduler::plan_maps(const Style& style, const Allowance& target) {
+  return MapPlanner(form_of(style).flow, search_of(style), hardware_).run(target);
+}
+
+void Scheduler::plan_weights(Schedule& schedule, const std::vector<Tenancy>& taken, int64_t capacity,
+                             bool is_final) {
+  choose_buffering(schedule, costs_, encoder_, FreeSpace(taken, capacity), is_final);
+  plan_transfers(schedule, costs_, taken, capacity);
+}
+
+double Scheduler::price_of_flash(const Schedule& schedule) const {
+  int64_t bytes = 0;
+  for (const Job& job : schedule.jobs) bytes += kStripeBytes + kDmaBytes * std::ssize(job.transfers);
+  return costs_.price_of(bytes);
 }
 
 }  // namespace tosakit::npu

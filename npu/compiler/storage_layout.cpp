@@ -17,10 +17,13 @@ bool is_box_of_bricks(const View& view, const Extent& size) {
 
 }  // namespace
 
+int64_t StorageLayout::row_bytes(const Storage& storage) const {
+  return size.width * round_up(size.depth, layout == Layout::nhwc ? 1 : kBrickDepth) * storage.element_size;
+}
+
 int64_t StorageLayout::bytes(const Storage& storage) const {
-  if (layout == Layout::nhwc) return storage.bytes();
-  return (rows > 0 ? rows : size.height) * size.width * round_up(size.depth, kBrickDepth) *
-         storage.element_size;
+  if (layout == Layout::nhwc && rows == 0) return storage.bytes();
+  return (rows > 0 ? rows : size.height) * row_bytes(storage);
 }
 
 FeatureMap StorageLayout::map(const View& view, int region, int64_t address) const {
@@ -30,14 +33,15 @@ FeatureMap StorageLayout::map(const View& view, int region, int64_t address) con
       FeatureMap::dense(region, address, view.type, layout, layout == Layout::nhwc ? seen : size);
   map.zero_point = view.zero_point;
   if (layout == Layout::nhwc) {
-    map.base[0] += view.offset * unit;
+    const int64_t pitch = size.width * size.depth;
+    map.base[0] += (rows > 0 ? (view.offset + phase * pitch) % (rows * pitch) : view.offset) * unit;
     if (seen.width > 1) map.stride_x = view.strides[1] * unit;
     if (seen.height > 1) map.stride_y = view.strides[0] * unit;
     return map;
   }
   const Extent first = position_in(size, view.offset);
   const int64_t top = address + first.depth / kBrickDepth * map.stride_c + first.width * map.stride_x;
-  const int64_t row = rows > 0 ? first.height % rows : first.height;
+  const int64_t row = rows > 0 ? (first.height + phase) % rows : first.height;
   map.base[0] = top + row * map.stride_y;
   if (rows > 0 && row + seen.height > rows) {
     map.height0 = map.height1 = rows - row;

@@ -242,6 +242,19 @@ void put_slice(BitWriter& bits, Slice slice) {
 
 }  // namespace
 
+int64_t estimate_encoded_bytes(std::span<const int16_t> weights, int64_t padding) {
+  Histogram counts{};
+  for (const int16_t weight : weights) ++counts[code_of(weight)];
+  const int64_t others = std::ssize(weights) - counts[0];
+  const int64_t zeros = counts[0] += padding;
+  int64_t bits = best_coding(counts).bits;
+  counts[0] = 0;
+  const int64_t of_others = others > 0 ? best_coding(counts).bits : 0;
+  for (uint32_t divisor = 0; divisor <= kLargestRunDivisor; ++divisor)
+    bits = std::min(bits, of_others + others * (divisor + 1) + (zeros >> divisor));
+  return divide_up<int64_t>(bits, 8);
+}
+
 std::vector<std::byte> encode_weights(std::span<const int16_t> weights) {
   BitWriter bits;
   for (size_t slices = divide_up(weights.size(), kLongestSlice); slices > 0; --slices) {

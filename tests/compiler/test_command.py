@@ -136,13 +136,13 @@ def test_each_format_is_repeatable_and_runs(name, two_convolutions, compile_mode
 def test_the_budget_is_a_limit_and_the_cache_size_a_target(two_convolutions, compile_model, measure):
     assert measure(compile_model(two_convolutions)[0])["sram_bytes"] > 32768
     assert measure(compile_model(two_convolutions, "--sram-budget", 20000)[0])["sram_bytes"] <= 20000
-    assert 8192 < measure(compile_model(two_convolutions, "--arena-cache-size", 100)[0])["sram_bytes"] < 20000
+    assert 4096 < measure(compile_model(two_convolutions, "--arena-cache-size", 100)[0])["sram_bytes"] < 8192
 
 
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--sram-budget", "4000"], ["needs 11264 bytes", "budget is 4000", "4096 tensor 0 'image'"]),
+        (["--sram-budget", "4000"], ["bytes of SRAM", "budget is 4000", "tensor 0 'image'"]),
         (["--accelerator-config", "ethos-u55-100"], ["ethos-u55-100", "ethos-u55-128"]),
         (["--config", "bad.ini"], ["bad.ini", "line 2"]),
         (["--config", "absent.ini"], ["absent.ini"]),

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "driver/compile_html.h"
 #include "driver/compile_report.h"
 #include "driver/stimulus.h"
 #include "model_flags.h"
@@ -14,6 +15,7 @@ struct Arguments {
   Path model;
   Path output;
   Path output_folder;
+  Path html;
   std::string accelerator = "ethos-u55-256";
   npu::SystemChoice system;
   CompileOptions options{.threads = 0};
@@ -81,6 +83,13 @@ void write_outputs(const Arguments& arguments, const Compilation& compilation,
     std::ranges::replace(system, '/', '_');
     files.add(folder / text("{}_summary_{}.csv", stem, system), summary.as_csv(stem));
   }
+  if (!arguments.html.empty()) {
+    for (const Path& other : {arguments.model, path}) {
+      if (std::filesystem::weakly_canonical(arguments.html) == std::filesystem::weakly_canonical(other))
+        fail("{}: the report would replace a model", arguments.html.string());
+    }
+    files.add(arguments.html, as_html(compilation, arguments.options, stem));
+  }
   files.add(path, {compilation.file.bytes()});
   files.commit();
   print(text("Wrote {}\n", path.string()));
@@ -92,6 +101,7 @@ Verdict compile(Arguments& arguments) {
   CompileOptions& options = arguments.options;
   options.settle_format(arguments.output);
   options.choose_hardware(arguments.accelerator, arguments.system);
+  options.wants_profile = !arguments.html.empty();
   const Compilation compilation = compile_file(arguments.model, options).value();
   print(describe_placement(compilation, arguments.lists_cpu_operators || options.check_only));
   if (options.check_only) {
@@ -132,7 +142,11 @@ void add_compile_command(const Command& program) {
   add_size(command, "--arena-cache-size",
            "The cache's size with Dedicated_Sram; otherwise a target for the arena",
            options.arena_cache_size);
-  add_size(command, "--sram-budget", "Fail if the model cannot run in this much SRAM", options.sram_budget);
+  add_size(command, "--sram-budget", "The fastest schedule that fits in this much SRAM; fails if none does",
+           options.sram_budget);
+  command.text("--html", "FILE",
+               "Write a web page of SRAM against cycles, memory over time and cycles per layer",
+               arguments->html);
   add_choice<npu::PayloadFormat>(command, "--cop-format", kPayloadNames, "The driver's payload format (COP1)",
                                  options.payload);
   command.flag("--separate-io-regions", "Give a raw result's inputs and outputs regions of their own",

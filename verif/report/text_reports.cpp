@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/printable.h"
 #include "verif/report/reports.h"
 #include "verif/suite/json.h"
 
@@ -54,14 +55,7 @@ std::string printable(std::string_view bytes) {
   return is_ascii ? shown : parse_json(dump_json(shown)).get<std::string>();
 }
 
-std::string markup_text(std::string_view bytes) {
-  std::string escaped;
-  for (const char letter : printable(bytes)) {
-    const bool is_syntax = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
-    is_syntax ? escaped.append(text("&#{};", int{letter})) : escaped.append(1, letter);
-  }
-  return escaped;
-}
+std::string markup_text(std::string_view bytes) { return escape_markup(printable(bytes)); }
 
 std::string as_terminal_text(const Results& results) {
   std::string report;

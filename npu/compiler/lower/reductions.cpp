@@ -69,6 +69,34 @@ Value matmul_by_weights(const Value& a, const Value& b) {
   return reshaped(concatenated(batches, 0), {a.shape[0], rows, columns});
 }
 
+// With up to 128 channels of 8 bits, a 16-bit key holds a value above its distance from the end, so the
+// largest key names the first maximum.
+constexpr int64_t kKeyUnit = 128;
+
+Value argmax_by_keys(const Value& x) {
+  const int64_t length = x.shape.back();
+  const int64_t width = x.shape[x.rank() - 2];
+  const Shape shape{1, x.size() / width / length, width, length};
+  Shape addends(length);
+  for (int64_t i = 0; i < length; ++i) addends[i] = (INT8_MIN - x.range.min) * kKeyUnit + length - 1 - i;
+  const Pieces pieces{split_window({.input = shape[1], .output = shape[1]}),
+                      split_window({.input = width, .output = width})};
+  Value keys = convolve(Function::depthwise, reshaped(x, shape),
+                        constant(*x.builder, Shape(length, kKeyUnit), {length, 1, 1, 1}), 0,
+                        constant(*x.builder, addends, {length}), shape, pieces);
+  keys.range = {INT16_MIN, INT16_MAX};
+  keys = stored_as(keys, kInt16, 0);
+  // Pooling would use one lane in eight. The halves may share a channel.
+  for (int64_t left = length; left > 1; left = keys.shape[3]) {
+    const int64_t half = divide_up<int64_t>(left, 2);
+    keys = extreme(Function::max, sliced(keys, 3, 0, half), sliced(keys, 3, left - half, half));
+  }
+  constexpr size_t kSegments = 512;
+  Value index = interpolate(keys, Shape(kSegments, length - 1), Shape(kSegments, -kKeyUnit));
+  index.range = {0, length - 1};
+  return reshaped(index, reduced_shape(x.shape, x.rank() - 1, x.rank() - 1));
+}
+
 }  // namespace
 
 Value reduce_sum(const Value& x, int64_t first, int64_t last) {
@@ -109,6 +137,11 @@ Value reduce_min(const Value& x, int64_t axis) {
 // Each maximum is replaced by its distance from the end, and the rest by 0.
 Value argmax(const Value& x, int64_t axis) {
   const int64_t length = x.shape[axis];
+  // The keys' table takes as long to load as this many positions do the other way.
+  constexpr int64_t kFewestPositions = 16;
+  if (axis == x.rank() - 1 && length > 1 && length <= kKeyUnit && x.size() >= kFewestPositions * length &&
+      x.type.size == 1 && !x.is_constant() && x.range.max - x.range.min <= UINT8_MAX)
+    return argmax_by_keys(x);
   Shape distances(length);
   std::iota(distances.rbegin(), distances.rend(), 0);
   Shape line(x.rank(), 1);
