@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "graph/shape_inference.h"
 #include "serialization/npy.h"
 #include "serialization/tosa_serialization_handler.h"
 
@@ -31,8 +32,9 @@ size_t position_of(const std::vector<Port>& ports, std::string_view kind, const 
        join(ports, ", ", [](const Port& port) { return port.name; }));
 }
 
-bool feeds_unsigned_rescale(const Block& block, const std::string& name) {
+bool is_read_as_unsigned(const Block& block, const std::string& name) {
   return std::ranges::any_of(block.operators, [&](const Operator& op) {
+    if (op.op == Op::cast) return op.attributes.input_unsigned && op.inputs[0] == name;
     if (op.op != Op::rescale) return false;
     return (op.attributes.input_unsigned && (op.inputs[0] == name || op.inputs[3] == name)) ||
            (op.attributes.output_unsigned && op.inputs[4] == name);
@@ -60,13 +62,35 @@ class ResultFiles {
 
   void write() const {
     OutputFiles files;
-    for (const auto& [path, result] : tensors_) add_npy(files, path, result.first, result.second);
+    for (const auto& [path, result] : tensors_) {
+      if (is_block_scaled(result.first.type()) && tensors_.contains(scale_file(path)))
+        fail("{} is named as the file of a result, and holds the scales of another",
+             scale_file(path).string());
+      add_npy(files, path, result.first, result.second);
+    }
     files.commit();
   }
 
  private:
   std::map<Path, std::pair<Tensor, std::string>> tensors_;
 };
+
+// A graph with dynamic shapes takes them from the input files.
+Graph load_graph(const TestCase& test) {
+  Graph graph = TosaSerializationHandler::load_file(test.graph, FileAccess::map).value();
+  if (!has_dynamic_shapes(graph)) return graph;
+  std::map<std::string, Shape> shapes;
+  for (const NamedFile& input : test.inputs) {
+    const TensorDef* def = graph.main().find_tensor(input.name);
+    if (def == nullptr || (!def->unranked && std::ranges::count(def->tensor.shape(), kUnknownSize) == 0))
+      continue;
+    shapes[input.name] =
+        read_npy(test.folder / input.file, def->tensor.type(), {.unsigned_range = true, .fp64 = true})
+            .value()
+            .shape();
+  }
+  return infer_shapes(std::move(graph), shapes).value();
+}
 
 // Runs the case once, and adds its outputs under their names with `prefix`.
 void run_pass(ModelRunner& runner, const TestCase& test, const CaseOptions& options,
@@ -136,7 +160,7 @@ Tensor read_port(const ModelRunner& runner, const Port& port, const Path& path) 
   const Tensor declared(port.type, port.shape);
   about(text("'{}' is {}", port.name, describe(declared)),
         [&] { Buffer::expect_room(declared.byte_size()); });
-  const NpyLeeway leeway{.unsigned_range = feeds_unsigned_rescale(runner.graph().main(), port.name),
+  const NpyLeeway leeway{.unsigned_range = is_read_as_unsigned(runner.graph().main(), port.name),
                          .fp64 = runner.options().precision != Precision::native,
                          .descr = port.npy_descr};
   Tensor value = read_npy(path, port.type, leeway).value();
@@ -162,8 +186,7 @@ std::vector<Tensor> read_case_inputs(const ModelRunner& runner, const TestCase& 
 
 Verdict run_case(const TestCase& test, const CaseOptions& options, std::optional<ModelRunner>& runner) {
   return verdict_of([&] {
-    const auto graph = std::make_shared<const Graph>(
-        TosaSerializationHandler::load_file(test.graph, FileAccess::map).value());
+    const auto graph = std::make_shared<const Graph>(load_graph(test));
     RunOptions run = options.run;
     const bool with_bounds = test.bounds_file_required && run.precision == Precision::precise;
     if (with_bounds) run.precision = Precision::reference;

@@ -22,6 +22,11 @@ Shape squeezed(Shape shape) {
   return shape;
 }
 
+void expect_shape(const ModelTensor& tensor, const Shape& given) {
+  if (squeezed(given) != squeezed(tensor.shape) && given != Shape{element_count(tensor.shape)})
+    fail("its shape is {}, but '{}' is {}", to_string(given), tensor.name, tensor.type_and_shape());
+}
+
 // Any integers whose values fit the user's type.
 Tensor by_value(const ModelTensor& tensor, const NpyArray& array) {
   const bool is_unsigned = tensor.descr[1] == 'u';
@@ -59,9 +64,9 @@ NpyArray ModelTensor::to_array(const Tensor& value) const {
 }
 
 Tensor ModelTensor::from_array(const NpyArray& array) const {
-  if (squeezed(array.shape) != squeezed(shape) && array.shape != Shape{element_count(shape)}) {
-    fail("its shape is {}, but '{}' is {}", to_string(array.shape), name, type_and_shape());
-  }
+  // fp4 and fp6 may come packed.
+  const Shape given = is_mx(type) ? to_tensor(array, type).value().shape() : array.shape;
+  expect_shape(*this, given);
   const NpyArray own = array_like(*this);
   const bool integers = own.kind == 'i' || own.kind == 'u';
   if (strict && (integers ? array.kind != 'i' && array.kind != 'u'
@@ -86,6 +91,11 @@ double ModelTensor::number_at(const Tensor& value, int64_t position) const {
 }
 
 Tensor ModelTensor::read(const Path& path) const {
+  if (is_block_scaled(type) && lower_case(path.extension().string()) == ".npy") {
+    const Tensor value = read_npy(path, type).value();
+    about(path.string(), [&] { expect_shape(*this, value.shape()); });
+    return {type, shape, value.buffer()};
+  }
   const Buffer bytes = read_file(path);
   return about(path.string(), [&] {
     if (is_npy(bytes) || lower_case(path.extension().string()) == ".npy")
@@ -102,6 +112,7 @@ Tensor ModelTensor::read(const Path& path) const {
 }
 
 void ModelTensor::write_npy(OutputFiles& files, const Path& path, const Tensor& value) const {
+  if (is_mx(type)) return add_npy(files, path, value);
   const std::string header = npy_header(descr, shape);
   files.add(path, {std::as_bytes(std::span(header)), to_array(value).data.bytes()});
 }

@@ -163,8 +163,13 @@ class DraftTable {
   void extend_dot_products() {
     const Types narrow = Types{fp8e4m3, fp8e5m2, fp16, bf16} + scaled_;
     const Types any = narrow + Types{fp32};
-    for (const Op op : {Op::conv2d, Op::conv3d, Op::transpose_conv2d})
-      of(op).rows(narrow, narrow, {fp16}, {bf16, fp32}).rows(any, any, {fp32}, {fp32});
+    for (const Op op : {Op::conv2d, Op::conv3d, Op::transpose_conv2d}) {
+      for (const DType output : {fp16, bf16}) {
+        const Types factors = Types{fp8e4m3, fp8e5m2, output} + scaled_;
+        of(op).rows(factors, factors, {output}, {output, fp32});
+      }
+      of(op).rows(any, any, {fp32}, {fp32});
+    }
     of(Op::depthwise_conv2d).row({fp8e4m3, fp8e4m3, fp32, fp32}).row({fp8e5m2, fp8e5m2, fp32, fp32});
 
     // Each matrix now has a type of its own, and any number of batch axes.

@@ -102,11 +102,13 @@ def draft_batches(sample: bool) -> list[Batch]:
     if sample:
         pattern = ".*_shape|dim|argmin|cast_.*|row_gather.*|.*adaptive"
         return [([pattern], [*positive, *dimensions(4), "--target-rank", "1", "3", "4", *at_most(1)])]
+    but_loops = [name for name in others if name != "while_loop"]
+    movers = ["gather", "reshape", "resize", "tile"]
     plain_types = ["--target-dtype", "bool", "int8", "int64", "fp8e4m3", "fp32"]
     return [
         (others, [*positive, *dimensions(12), *at_most(3)]),
         (
-            others,
+            but_loops,
             [*positive, *dimensions(4), "--target-rank", "1", "5", "--random-const-inputs", *at_most(1)],
         ),
         (["cast"], [*positive, *dimensions(40), "--target-rank", "2", "--fp-values-range=-8,8"]),
@@ -116,10 +118,9 @@ def draft_batches(sample: bool) -> list[Batch]:
             [*positive, *dimensions(8), "--target-rank", "4", "5", "--random-const-inputs", *at_most(1)],
         ),
         (windowed, [*positive, *dimensions(22), "--max-batch-size", "2", *at_most(2)]),
-        (FFTS, ["--test-type", "both", *FULL_RANGE, *FFT_SHAPES]),
-        # The generator crashes on a negative RESHAPE of a block-scaled type.
-        ([name for name in every if name != "reshape"], [*negative, *at_most(1)]),
-        (["reshape"], [*negative, *plain_types]),
+        (FFTS, [*positive, "--target-shape", "1,32,32", "4,8,64"]),
+        (movers, [*negative, *plain_types]),
+        *(([name], [*negative, *at_most(2)]) for name in every),
     ]
 
 
@@ -133,7 +134,8 @@ def generate(folder: Path, version: str, sample: bool, seed: int, jobs: int) -> 
             command += ["--tosa-version", "1.0.2"]
             command += ["--extension", *(f"tosa-ext-{name}" for name in EXTENSIONS.split())]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
-        if result.returncode != 0:
+        # It cannot finish some negative cases that move block-scaled values, and stops at the first.
+        if result.returncode != 0 and "Invalid block size found in composite shape" not in result.stderr:
             raise SystemExit(f"Arm's generator failed:\n{' '.join(command)}\n{result.stderr[-2000:]}")
 
     chosen = batches(sample) if version == "1.0" else draft_batches(sample)

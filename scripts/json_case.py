@@ -8,12 +8,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-TYPE_NAMES = {"b1": "BOOL", "i1": "INT8", "i2": "INT16", "i4": "INT32", "f2": "FP16", "f4": "FP32"}
+TYPE_NAMES = {
+    "b1": "BOOL",
+    "i1": "INT8",
+    "i2": "INT16",
+    "i4": "INT32",
+    "i8": "INT64",
+    "f2": "FP16",
+    "f4": "FP32",
+}
 IRREGULAR_TABLES = {
     "ARGMAX": "ArgMax",
     "FFT2D": "FFT2d",
     "RFFT2D": "RFFT2d",
     "MATMUL": "MatMul",
+    "MATMUL_T": "MatMulT",
+    "ARGMIN": "ArgMin",
     "INTDIV": "IntDiv",
 }
 
@@ -32,6 +42,7 @@ class JsonCase:
     inputs: dict[str, NDArray[Any]] = field(default_factory=dict)
     outputs: list[str] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
+    minor: int = 0  # Of the TOSA version that it is stamped with.
 
     def declare(self, tosa_type: str, shape: tuple[int, ...], name: str = "", **fields: Any) -> str:
         name = name or f"t{len(self.tensors)}"
@@ -71,7 +82,7 @@ class JsonCase:
                 "outputs": outputs,
             }
         )
-        return outputs[0]
+        return outputs[0] if outputs else ""
 
     def output(self, tosa_type: str, shape: tuple[int, ...], name: str = "y") -> str:
         self.outputs.append(name)
@@ -82,7 +93,7 @@ class JsonCase:
         folder.mkdir(parents=True, exist_ok=True)
         block = {"name": "main", "operators": self.operators, "tensors": self.tensors, "shapes": self.shapes}
         block |= {"inputs": list(self.inputs), "outputs": self.outputs}
-        version = {"_major": 1, "_minor": 0, "_patch": 0, "_draft": False}
+        version = {"_major": 1, "_minor": self.minor, "_patch": 0, "_draft": self.minor > 0}
         (folder / "graph.json").write_text(
             json.dumps({"version": version, "regions": [{"name": "main", "blocks": [block]}]})
         )

@@ -18,6 +18,14 @@ std::optional<T> field(const Json& object, const char* key, std::string_view exp
   }
 }
 
+std::optional<std::map<std::string, Shape>> read_shapes(const Json& json) {
+  constexpr std::string_view kExpected = "an object that gives each input a list of whole numbers";
+  auto shapes = field<std::map<std::string, Shape>>(json, "shapes", kExpected);
+  // The library would round a fraction.
+  if (shapes && Json(*shapes) != json["shapes"]) fail("\"shapes\" must be {}", kExpected);
+  return shapes;
+}
+
 TestDescriptor parse(std::string_view contents) {
   Json json;
   try {
@@ -41,7 +49,8 @@ TestDescriptor parse(std::string_view contents) {
           .variable_file = list("variable_file"),
           .bounds_file_required =
               requirements != json.end() &&
-              field<bool>(*requirements, "bounds_file_required", "true or false").value_or(false)};
+              field<bool>(*requirements, "bounds_file_required", "true or false").value_or(false),
+          .shapes = read_shapes(json)};
 }
 
 }  // namespace

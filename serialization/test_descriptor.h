@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/file.h"
+#include "core/shape.h"
 #include "core/verdict.h"
 
 namespace tosakit {
@@ -21,6 +23,7 @@ struct TestDescriptor {
   List variable_name;
   List variable_file;
   bool bounds_file_required = false;
+  std::optional<std::map<std::string, Shape>> shapes;  // Of the inputs, for infer_shapes.
 };
 
 // Fields may be missing, and unknown ones are ignored.

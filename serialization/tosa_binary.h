@@ -7,8 +7,11 @@
 namespace tosakit {
 
 Graph read_tosa(const Buffer& bytes);
-// Stamped with the graph's own version.
-Buffer write_tosa(const Graph& graph);
+
+// With more bytes of constants than this, there may be no room for them in a FlatBuffer.
+inline constexpr size_t kMostInlineData = size_t{15} << 27;
+// Stamped with the graph's own version. If the constants pass `most_inline`, they follow the FlatBuffer.
+Buffer write_tosa(const Graph& graph, size_t most_inline = kMostInlineData);
 
 // Such as "the file is TOSA 2.0.0; this release reads ...", for a message about something unknown.
 std::string both_versions(const SpecVersion& of_file);

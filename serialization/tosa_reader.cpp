@@ -169,7 +169,8 @@ TensorDef read_declaration(const FlatTable& tensor, DType type) {
                 .tensor = {type, {dimensions.begin(), dimensions.end()}},
                 .variable = tensor.scalar<bool>(field::Tensor::variable),
                 .variable_name = tensor.string(field::Tensor::variable_name),
-                .unranked = tensor.scalar<bool>(field::Tensor::is_unranked)};
+                // Arm's infer_shapes leaves the flag on a tensor that it has given a shape.
+                .unranked = tensor.scalar<bool>(field::Tensor::is_unranked) && dimensions.empty()};
   return def;
 }
 

@@ -14,31 +14,52 @@ namespace field = tosa_field;
 using Ref = FlatWriter::Ref;
 
 constexpr size_t kDataAlignment = 8;
+constexpr size_t kAppendixAlignment = 64;
 
 Ref write_data(FlatWriter& out, const Tensor& tensor) {
   return out.bytes(tensor.has_value() ? encode_constant(tensor).bytes() : Buffer().bytes(), kDataAlignment);
 }
 
-Ref write_tensor(FlatWriter& out, const TensorDef& def) {
-  const Shape& shape = def.tensor.shape();
-  const Ints dimensions(shape.begin(), shape.end());
-  const DType type = value_type(def.tensor.type());
-  if (type == DType::fp64 || !std::ranges::equal(dimensions, shape)) {
-    fail("tensor '{}': a .tosa file cannot hold {}", def.name, describe(def.tensor));
+// The constants that follow the FlatBuffer, if the file has such a part.
+struct Appendix {
+  size_t end;  // Its size so far, from the start of the file.
+  std::vector<std::pair<size_t, Buffer>> parts;
+};
+
+// Adds the three fields that hold a tensor's values, or its scales.
+void add_data(FlatWriter& out, const Tensor& tensor, std::array<size_t, 3> positions, Appendix* appendix,
+              std::vector<FlatWriter::Field>& fields) {
+  const auto [data, offset, size] = positions;
+  const bool follows = appendix != nullptr && tensor.has_value() && tensor.size() > 0;
+  fields.emplace_back(data, write_data(out, follows ? Tensor() : tensor));
+  if (!follows) return;
+  const auto& [start, bytes] =
+      appendix->parts.emplace_back(round_up(appendix->end, kAppendixAlignment), encode_constant(tensor));
+  appendix->end = start + bytes.size();
+  fields.emplace_back(offset, uint64_t{start});
+  fields.emplace_back(size, uint64_t{bytes.size()});
+}
+
+Ref write_tensor(FlatWriter& out, const TensorDef& def, Appendix* appendix) {
+  using F = field::Tensor;
+  const Tensor& tensor = def.tensor;
+  const Ints dimensions(tensor.shape().begin(), tensor.shape().end());
+  const DType type = value_type(tensor.type());
+  if (type == DType::fp64 || !std::ranges::equal(dimensions, tensor.shape()))
+    fail("tensor '{}': a .tosa file cannot hold {}", def.name, describe(tensor));
+  std::vector<FlatWriter::Field> fields = {
+      {F::name, out.string(def.name)}, {F::shape, out.vector(dimensions)}, {F::type, type}};
+  const bool has_scales = is_block_scaled(tensor.type()) && tensor.has_value();
+  add_data(out, has_scales ? values_of(tensor) : tensor, {F::data, F::offset, F::size}, appendix, fields);
+  fields.insert(fields.end(), {{F::variable, def.variable},
+                               {F::variable_name, out.string(def.variable_name)},
+                               {F::is_unranked, def.unranked}});
+  if (is_block_scaled(tensor.type())) {
+    fields.insert(fields.end(), {{F::scale_type, DType::fp8ue8m0}, {F::block_shape, uint32_t{kBlockLength}}});
+    add_data(out, has_scales ? scales_of(tensor) : Tensor(), {F::scale_data, F::scale_offset, F::scale_size},
+             appendix, fields);
   }
-  const bool is_scaled = is_block_scaled(def.tensor.type());
-  const bool has_scales = is_scaled && def.tensor.has_value();
-  return out.table({{field::Tensor::name, out.string(def.name)},
-                    {field::Tensor::shape, out.vector(dimensions)},
-                    {field::Tensor::type, type},
-                    {field::Tensor::data, write_data(out, has_scales ? values_of(def.tensor) : def.tensor)},
-                    {field::Tensor::variable, def.variable},
-                    {field::Tensor::variable_name, out.string(def.variable_name)},
-                    {field::Tensor::is_unranked, def.unranked},
-                    {field::Tensor::scale_type, is_scaled ? DType::fp8ue8m0 : DType::unknown},
-                    {field::Tensor::scale_data,
-                     is_scaled ? write_data(out, has_scales ? scales_of(def.tensor) : Tensor()) : Ref()},
-                    {field::Tensor::block_shape, static_cast<uint32_t>(is_scaled ? kBlockLength : 0)}});
+  return out.table(fields);
 }
 
 Ref write_shape(FlatWriter& out, const TensorDef& def) {
@@ -78,7 +99,7 @@ Ref write_operator(FlatWriter& out, const Operator& op) {
        {field::Operator::location, out.table({{field::Location::text, out.string(op.location)}})}});
 }
 
-Ref write_block(FlatWriter& out, const Block& block) {
+Ref write_block(FlatWriter& out, const Block& block, Appendix* appendix) {
   std::vector<Ref> operators;
   std::vector<Ref> tensors;
   std::vector<Ref> shapes;
@@ -90,7 +111,7 @@ Ref write_block(FlatWriter& out, const Block& block) {
     if (def.tensor.type() == DType::shape && def.tensor.rank() == 1) {
       shapes.push_back(write_shape(out, def));
     } else {
-      tensors.push_back(write_tensor(out, def));
+      tensors.push_back(write_tensor(out, def, appendix));
     }
   }
   return out.table({{field::Block::name, out.string(block.name)},
@@ -121,16 +142,14 @@ Ref write_compatibility(FlatWriter& out, const Graph& graph) {
       {{field::Compatibility::min_reader_version, release}, {field::Compatibility::features, features}});
 }
 
-}  // namespace
-
-Buffer write_tosa(const Graph& graph) {
+Buffer write_flatbuffer(const Graph& graph, Appendix* appendix) {
   FlatWriter out;
   std::vector<Ref> regions;
   for (auto block = graph.blocks.begin(); block != graph.blocks.end();) {
     const std::string& region = block->region;
     std::vector<Ref> blocks;
     for (; block != graph.blocks.end() && block->region == region; ++block)
-      blocks.push_back(write_block(out, *block));
+      blocks.push_back(write_block(out, *block, appendix));
     regions.push_back(
         out.table({{field::Region::name, out.string(region)}, {field::Region::blocks, out.tables(blocks)}}));
   }
@@ -142,6 +161,28 @@ Buffer write_tosa(const Graph& graph) {
                                {field::Root::regions, out.tables(regions)},
                                {field::Root::compatibility, write_compatibility(out, graph)}}),
                     field::kIdentifier);
+}
+
+}  // namespace
+
+Buffer write_tosa(const Graph& graph, size_t most_inline) {
+  size_t data_size = 0;
+  for (const Block& block : graph.blocks) {
+    for (const TensorDef& def : block.tensors) data_size += def.tensor.bytes().size();
+  }
+  if (data_size <= most_inline) return write_flatbuffer(graph, nullptr);
+
+  // The offsets depend on the FlatBuffer's size, but its size does not depend on them.
+  Appendix appendix{kAppendixAlignment};
+  appendix = {write_flatbuffer(graph, &appendix).size()};
+  const Buffer head = write_flatbuffer(graph, &appendix);
+  Buffer file = Buffer::allocate(appendix.end);
+  std::byte* written = std::ranges::copy(head.bytes(), file.data()).out;
+  for (const auto& [start, bytes] : appendix.parts) {
+    std::fill(written, file.data() + start, std::byte{0});
+    written = std::ranges::copy(bytes.bytes(), file.data() + start).out;
+  }
+  return file;
 }
 
 }  // namespace tosakit

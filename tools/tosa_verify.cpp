@@ -1,4 +1,5 @@
 // A drop-in for Arm's program of the same name.
+#include "core/block_scale.h"
 #include "serialization/npy.h"
 #include "tools/cli/command.h"
 #include "verif/check/compare.h"
@@ -40,19 +41,39 @@ struct ArrayFile {
   NpyArray array;
 };
 
+// A block-scaled tensor is named as "VALUES,SCALES".
+struct TensorFiles {
+  TensorFiles(const Path& list, bool is_scaled) {
+    const std::vector<std::string> paths =
+        is_scaled && !list.empty() ? split_commas(list.string()) : std::vector{list.string()};
+    if (is_scaled && !list.empty() && paths.size() != 2)
+      fail("'{}' must name two files: the values, a comma, and the scales", list.string());
+    for (const std::string& path : paths) files.emplace_back(path);
+  }
+
+  [[nodiscard]] Tensor as(DType type, bool is_precise) const {
+    const auto part = [&](size_t index, DType of) {
+      return files[index].as(of, is_precise ? precise_type(of) : of);
+    };
+    return files.size() == 1 ? part(0, type)
+                             : with_scales(part(0, value_type(type)), part(1, DType::fp8ue8m0));
+  }
+
+  std::vector<ArrayFile> files;
+};
+
 // As in Arm's program, a file that cannot be read is thrown, and any later fault is returned.
 Verdict verify(const Arguments& arguments) {
   const Criterion criterion = read_criterion(arguments.descriptor, arguments.output_name);
-  const ArrayFile result(arguments.result);
-  const ArrayFile values(arguments.reference);
-  const ArrayFile bounds(arguments.bounds);
+  const DType type = criterion.type;
+  const TensorFiles result(arguments.result, is_block_scaled(type));
+  const TensorFiles values(arguments.reference, is_block_scaled(type));
+  const TensorFiles bounds(arguments.bounds, is_block_scaled(type));
   return verdict_of([&] {
     if (criterion.needs_bounds() && arguments.bounds.empty())
       fail("mode {} needs --bnd_result_file", name_of(criterion.mode));
-    const DType type = criterion.type;
-    const DType precise = is_float(type) ? DType::fp64 : type;
-    const Reference reference{values.as(type, precise), bounds.as(type, precise)};
-    if (const std::optional<Mismatch> mismatch = compare(criterion, reference, result.as(type, type)))
+    const Reference reference{values.as(type, true), bounds.as(type, true)};
+    if (const std::optional<Mismatch> mismatch = compare(criterion, reference, result.as(type, false)))
       fail("{} is not compliant: {}", arguments.result.string(), mismatch->message);
   });
 }
@@ -69,7 +90,10 @@ int main(int argc, char** argv) {
       "Checks one result against the reference model's, by the rule in the test's descriptor. "
       "Exits with 0 if it is compliant, 2 if it is not, and 1 if a file cannot be read.");
   command.text("--test_desc", "FILE", "The test descriptor", arguments.descriptor).required();
-  command.text("--imp_result_file", "FILE", "The result to check", arguments.result).required();
+  command
+      .text("--imp_result_file", "FILE", "The result to check; VALUES,SCALES if it is block-scaled",
+            arguments.result)
+      .required();
   command.text("--ref_result_file", "FILE", "The model's result, from --precise_mode=1", arguments.reference)
       .required();
   command.text("--bnd_result_file", "FILE", "The bounds that the model wrote with it, if any",

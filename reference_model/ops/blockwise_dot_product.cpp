@@ -28,6 +28,16 @@ struct Blocks {
   }
 };
 
+// None is below fp32's smallest normal value, since that is the type in which they are read.
+Tensor magnitudes(const Tensor& values) {
+  Tensor result = Tensor::uninitialized(DType::fp64, values.shape());
+  std::transform(values.data<double>(), values.data<double>() + values.size(), result.mutable_data<double>(),
+                 [least = float_format(DType::fp32).normal_min](double value) {
+                   return std::max(std::abs(value), least);
+                 });
+  return result;
+}
+
 class BlockwiseDotProductNode : public GraphNode {
  public:
   using GraphNode::GraphNode;
@@ -41,8 +51,9 @@ class BlockwiseDotProductNode : public GraphNode {
   template <class T>
   void compute() const {
     const auto blocks_at = [&](size_t index) {
-      return Blocks<T>{converted(summand(index), output().type(), target()),
-                       converted(input(index + 1), output().type(), target())};
+      return Blocks<T>{
+          gives_bounds() ? magnitudes(input(index)) : converted(input(index), output().type(), target()),
+          converted(input(index + 1), output().type(), target())};
     };
     const Blocks<T> a = blocks_at(0);
     const Blocks<T> b = blocks_at(2);

@@ -15,8 +15,9 @@ def script(name, *arguments):
     return subprocess.run(command, cwd=peers.ROOT, capture_output=True, text=True, check=False)
 
 
-def test_a_sample_of_arms_cases(arm, tmp_path):
-    result = script("compare_with_arm", tmp_path / "suite", "--sample")
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+def test_a_sample_of_arms_cases(arm, tmp_path, version):
+    result = script("compare_with_arm", tmp_path / "suite", "--sample", "--tosa-version", version)
     assert result.returncode == 0, result.stdout + result.stderr
 
 

@@ -55,6 +55,14 @@ TEST_CASE("a graph survives writing and reading, as binary and as JSON") {
   CHECK((Handler::from_json(Handler::to_json(graph).value()).value() == graph));
 }
 
+TEST_CASE("constants that would not fit in the FlatBuffer follow it") {
+  const Graph graph = everything();
+  const Buffer file = write_tosa(graph, 0);
+  CHECK((read_tosa(file) == graph));
+  CHECK(contains(Handler::from_binary(file.slice(0, file.size() - 1)).verdict().message(),
+                 "a tensor's data is missing"));
+}
+
 TEST_CASE("every truncation of a file is refused, and no damage gets past the verdict") {
   const OneOperator op = rescale(row(DType::int32, {1, 2, 3}), DType::int8, 1 << 30, 30);
   const Buffer sound = Handler::to_binary(op.graph()).value();

@@ -30,6 +30,14 @@ void add_feature_flags(const Command& command, Features& features) {
   add_feature_flag(command, "--extension", feature::kExtensions, features);
 }
 
+void add_edition_flag(const Command& command, std::string_view help, Edition& edition) {
+  command.option("--tosa-version", "1.0|1.1", text("{} (default: 1.0)", help),
+                 [&edition](const std::string& value) {
+                   if (value != "1.0" && value != "1.1") fail("'{}' is neither 1.0 nor 1.1", value);
+                   edition = value == "1.0" ? Edition::v1_0 : Edition::v1_1;
+                 });
+}
+
 void add_level_flag(const Command& command, const std::string& name, Level& level) {
   command.option(name, "NONE|EIGHTK", text("The level whose limits apply (default: {})", level.name),
                  [&level](const std::string& value) { level = level_named(value); });

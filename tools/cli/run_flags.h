@@ -14,4 +14,7 @@ void add_feature_flags(const Command& command, Features& features);
 
 void add_level_flag(const Command& command, const std::string& name, Level& level);
 
+// --tosa-version
+void add_edition_flag(const Command& command, std::string_view help, Edition& edition);
+
 }  // namespace tosakit

@@ -21,10 +21,11 @@ void convert(const Arguments& arguments) {
 
 void add_convert_command(const Command& program) {
   const auto arguments = std::make_shared<Arguments>();
-  const Command command = program.subcommand("convert", "Write a model as TOSA 1.0");
+  const Command command =
+      program.subcommand("convert", "Write a model as TOSA 1.0, or as the 1.1 draft if it needs that");
   command.text("input", "MODEL", "A .tflite, .tosa or .json file", arguments->input).required();
   command.text("-o,--output", "FILE", "The .tosa or .json file to write", arguments->output).required();
-  command.number("--batch", "The length of a .tflite's dynamic batch", arguments->options.batch, 1,
+  command.number("--batch", "The length of the inputs' dynamic batch", arguments->options.batch, 1,
                  INT32_MAX);
   add_release_flag(command, arguments->options.release);
   command.action([arguments] { return verdict_of([&] { convert(*arguments); }); });

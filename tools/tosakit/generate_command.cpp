@@ -25,6 +25,7 @@ void add_generate_command(const Command& program) {
               })
       .comma_separated();
   add_feature_flags(command, options.features);
+  add_edition_flag(command, "With 1.1, the suite also has the cases of the draft", options.edition);
   command.option("--test-type", "KIND", "positive, negative or both (default)",
                  [&options](const std::string& kind) {
                    verif::parse_test_type(kind, options.positive, options.negative);

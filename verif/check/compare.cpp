@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/block_scale.h"
 #include "kernels/math.h"
 
 namespace tosakit::verif {
@@ -88,6 +89,11 @@ class FloatComparison {
         const double growth = math::pow(1 + epsilon_ / 2, static_cast<double>(c.factors)) - 1;
         return within([&](int64_t i) { return Tolerance{growth * magnitude_of(expected_[i])}; });
       }
+      case Mode::from_block:
+        return within([&](int64_t i) {
+          const double unit = ulp_of(expected_[i] / bounds_[i]);
+          return Tolerance{unit == 0 ? 0 : std::max(unit * bounds_[i], format_.normal_min)};
+        });
       case Mode::dot_product: return dot_product();
       case Mode::fp_special: return same_class();
       default: fail("mode {} does not apply to {}", name_of(c.mode), name_of(result_.type()));
@@ -102,6 +108,7 @@ class FloatComparison {
 
   [[nodiscard]] double ulp_of(double value) const {
     constexpr uint64_t kExponent = uint64_t{0x7ff} << 52;
+    if (result_.type() == DType::mxint8) return format_.normal_min;
     if (!std::isfinite(value) || value == 0) return 0;
     return epsilon_ * std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude_of(value)) & kExponent);
   }
@@ -116,10 +123,13 @@ class FloatComparison {
   }
 
   [[nodiscard]] bool accepts(double got, double expected, Tolerance tolerance) const {
-    if (std::isnan(expected)) return std::isnan(got);
+    const bool saturates = is_mx(result_.type()) && result_.type() != DType::fp8ue8m0;
+    if (std::isnan(expected)) return saturates || std::isnan(got);
     if (!std::isfinite(tolerance.outward)) return true;
     const double value = expected < 0 ? -got : got;
     const auto overflowed = [&](double edge) {
+      if (saturates)
+        return std::min(edge, result_.type() == DType::mxint8 && expected < 0 ? 2 : format_.normal_max);
       return std::abs(edge) > format_.normal_max ? std::copysign(kInfinity, edge) : edge;
     };
     const double lowest = overflowed(std::abs(expected) - tolerance.inward);
@@ -218,6 +228,36 @@ class FloatComparison {
   const double* bounds_;
 };
 
+// A system may choose a scale beside the reference's. Its values are then held to those that its scale needs.
+std::optional<Mismatch> compare_blocks(const Criterion& criterion, const Tensor& reference,
+                                       const Tensor& result) {
+  const Tensor scales = scales_of(result);
+  const Tensor values = values_of(result);
+  const Tensor reference_scales = scales_of(reference);
+  Tensor expected = values_of(reference);
+  const bool is_exact = criterion.mode == Mode::exact;
+  const auto fits = [&](int64_t i) {
+    const double got = scales.real_at(i / kBlockLength);
+    const double wanted = reference_scales.real_at(i / kBlockLength);
+    if (std::isnan(wanted)) return !is_exact || std::isnan(got);
+    return is_exact ? got == wanted : got >= wanted / 2 && got <= 2 * wanted;
+  };
+  std::optional<Mismatch> mismatch = scan(result, fits, [&](int64_t i) {
+    return text("its scale is {}, expected {}{}", scales.real_at(i / kBlockLength),
+                reference_scales.real_at(i / kBlockLength), is_exact ? "" : " or the one above or below");
+  });
+  if (mismatch) return mismatch;
+  for (int64_t i = 0; !is_exact && i < expected.size(); ++i) {
+    const double ratio = reference_scales.real_at(i / kBlockLength) / scales.real_at(i / kBlockLength);
+    // A block that holds an infinity or NaN has no values to speak of.
+    double& value = expected.mutable_data<double>()[i];
+    value = std::isnan(ratio) ? values.real_at(i) : value * ratio;
+  }
+  if (criterion.needs_bounds())
+    fail("mode {} does not apply to {}", name_of(criterion.mode), name_of(result.type()));
+  return FloatComparison(criterion, {expected}, values).run();
+}
+
 void expect_reference(std::string_view what, const Tensor& tensor, const Tensor& wanted) {
   if (!tensor.has_value()) fail("there is no {} tensor, and the mode needs one", what);
   if (!same_type_and_shape(tensor, wanted))
@@ -229,12 +269,13 @@ void expect_reference(std::string_view what, const Tensor& tensor, const Tensor&
 std::optional<Mismatch> compare(const Criterion& criterion, const Reference& reference,
                                 const Tensor& result) {
   const Tensor declared(criterion.type, criterion.shape.value_or(reference.values.shape()));
-  const Tensor precise(is_float(declared.type()) ? DType::fp64 : declared.type(), declared.shape());
+  const Tensor precise(precise_type(declared.type()), declared.shape());
   expect_reference("reference", reference.values, precise);
   if (criterion.needs_bounds()) expect_reference("bounds", reference.bounds, precise);
   if (!same_type_and_shape(result, declared))
     return Mismatch{text("got {}, expected {}", describe(result), describe(declared))};
 
+  if (is_block_scaled(declared.type())) return compare_blocks(criterion, reference.values, result);
   if (is_float(declared.type())) return FloatComparison(criterion, reference, result).run();
   if (criterion.mode != Mode::exact && criterion.mode != Mode::rescale_inexact)
     fail("mode {} does not apply to {}", name_of(criterion.mode), name_of(declared.type()));

@@ -8,7 +8,7 @@
 
 namespace tosakit::verif {
 
-// What a result is compared with. For a float type, both tensors are fp64.
+// What a result is compared with. For a float type, both tensors are fp64, or scaled_fp64.
 struct Reference {
   Tensor values;
   Tensor bounds;  // Needs a value only if the criterion needs bounds.

@@ -9,21 +9,38 @@ namespace tosakit::verif {
 namespace {
 
 constexpr std::string_view kModeNames[] = {
-    "EXACT",          "ULP",         "ABS_ERROR",  "PRECOMPUTED",    "RELATIVE", "MAX_RELATIVE",
-    "REDUCE_PRODUCT", "DOT_PRODUCT", "FP_SPECIAL", "RESCALE_INEXACT"};
+    "EXACT",          "ULP",         "ABS_ERROR",  "PRECOMPUTED",     "RELATIVE",  "MAX_RELATIVE",
+    "REDUCE_PRODUCT", "DOT_PRODUCT", "FP_SPECIAL", "RESCALE_INEXACT", "FROM_BLOCK"};
 
-Criterion dot_product_criterion(int64_t products, DType accumulator, DType output, int data_set) {
+// The draft's dot products have bounds for the types of their factors.
+enum class Factors : uint8_t { ordinary, fp32, eight_bits_or_fewer };
+
+Factors factors_of(Op op, std::span<const Tensor> inputs, DType accumulator, Edition edition) {
+  const bool has_two = op != Op::reduce_sum && op != Op::avg_pool2d && op != Op::avg_pool2d_adaptive;
+  const DType first = inputs[0].type();
+  const DType second = has_two ? inputs.subspan(inputs.size() > 1 ? 1 : 0)[0].type() : first;
+  if (edition == Edition::v1_0) return Factors::ordinary;
+  if (bit_width(first) <= 8 && bit_width(second) <= 8 && accumulator == DType::fp32)
+    return Factors::eight_bits_or_fewer;
+  return first == DType::fp32 && second == DType::fp32 ? Factors::fp32 : Factors::ordinary;
+}
+
+Criterion dot_product_criterion(int64_t products, DType accumulator, DType output, int data_set,
+                                Factors factors) {
   const int spare_bits = float_format(accumulator).fraction_bits - float_format(output).fraction_bits;
   // One more for the bias, whose magnitude the specification never takes as 0.
   const int64_t ksb = divide_up(products, int64_t{1} << (spare_bits / 2)) + 1;
-  const auto abs_bound = static_cast<double>(2 * ksb);
+  // Short runs of such products may be summed with ten fewer bits.
+  const int64_t coarse = factors == Factors::eight_bits_or_fewer ? std::min<int64_t>(ksb, 64) : 0;
+  const int64_t abs_bound = (factors == Factors::fp32 ? 6 : 2) * std::max(ksb, coarse << 10);
   // The statistics are promised only for the data sets. On a handful of results, they would fail good
   // systems.
   return {.mode = Mode::dot_product,
           .data_set = data_set,
           .ksb = ksb,
-          .abs_bound = 2 * ksb,
-          .variance_bound = data_set >= 0 ? 1.6 * static_cast<double>(ksb) : abs_bound * abs_bound};
+          .abs_bound = abs_bound,
+          .variance_bound = data_set >= 0 ? 1.6 * static_cast<double>(std::max(ksb, coarse << 20))
+                                          : static_cast<double>(abs_bound) * static_cast<double>(abs_bound)};
 }
 
 DType accumulator_of(Op op, const Attributes& attributes, DType output) {
@@ -33,12 +50,17 @@ DType accumulator_of(Op op, const Attributes& attributes, DType output) {
 
 Criterion float_criterion(Op op, const Attributes& attributes, std::span<const Tensor> inputs, DType type) {
   const double exp_ulps = type == DType::fp32 ? 3 : 1;
+  if (is_block_scaled(type) && (op == Op::cast || op == Op::cast_to_block_scaled || op == Op::resize))
+    return {.mode = Mode::ulp, .ulp = type == DType::scaled_fp8e4m3 ? 2.0 : 1.0};
+  if (op == Op::cast_from_block_scaled || (op == Op::cast && is_block_scaled(inputs[0].type())))
+    return {.mode = Mode::from_block};
   switch (op) {
     case Op::add:
     case Op::sub:
     case Op::mul:
     case Op::ceil:
     case Op::floor: return {.mode = Mode::ulp, .ulp = 0.5};
+    case Op::cast_to_block_scaled:  // Its scales.
     case Op::reciprocal: return {.mode = Mode::ulp, .ulp = 1};
     case Op::rsqrt: return {.mode = Mode::ulp, .ulp = 2};
     case Op::erf: return {.mode = Mode::ulp, .ulp = 5};
@@ -78,7 +100,7 @@ std::optional<Mode> parse_mode(std::string_view name) {
 
 bool Criterion::needs_bounds() const {
   return mode == Mode::abs_error || mode == Mode::precomputed || mode == Mode::dot_product ||
-         mode == Mode::fp_special || mode == Mode::rescale_inexact;
+         mode == Mode::fp_special || mode == Mode::rescale_inexact || mode == Mode::from_block;
 }
 
 int64_t kernel_size(Op op, const Attributes& attributes, std::span<const Tensor> inputs) {
@@ -88,6 +110,10 @@ int64_t kernel_size(Op op, const Attributes& attributes, std::span<const Tensor>
     case Op::transpose_conv2d: return inputs[1].size() / inputs[1].shape()[0];
     case Op::depthwise_conv2d: return inputs[1].shape()[0] * inputs[1].shape()[1];
     case Op::avg_pool2d: return int64_t{attributes.kernel[0]} * attributes.kernel[1];
+    case Op::conv2d_block_scaled: return inputs[2].size() / inputs[2].shape()[0];
+    case Op::avg_pool2d_adaptive: return inputs[3].has_value() ? element_count(inputs[3].integers()) : 1;
+    case Op::matmul_t:
+    case Op::matmul_t_block_scaled:
     case Op::matmul: return inputs[0].shape().back();
     case Op::reduce_sum: return inputs[0].shape()[attributes.axis];
     case Op::fft2d:
@@ -97,16 +123,18 @@ int64_t kernel_size(Op op, const Attributes& attributes, std::span<const Tensor>
 }
 
 Criterion criterion_for(Op op, const Attributes& attributes, std::span<const Tensor> inputs,
-                        const Tensor& output, int data_set) {
-  const DType type = output.type();
+                        const Tensor& output, int data_set, Edition edition) {
+  const bool has_scales_apart = op == Op::cast_to_block_scaled && output.type() != DType::fp8ue8m0;
+  const DType type = has_scales_apart ? block_scaled(output.type()) : output.type();
   Criterion criterion;
   if (op == Op::rescale && attributes.rounding_mode == RoundingMode::inexact_round) {
     criterion = {.mode = Mode::rescale_inexact, .unsigned_data = attributes.output_unsigned};
   } else if (is_float(type)) {
     const int64_t products = kernel_size(op, attributes, inputs);
-    criterion = products > 0
-                    ? dot_product_criterion(products, accumulator_of(op, attributes, type), type, data_set)
-                    : float_criterion(op, attributes, inputs, type);
+    const DType accumulator = accumulator_of(op, attributes, type);
+    criterion = products > 0 ? dot_product_criterion(products, accumulator, type, data_set,
+                                                     factors_of(op, inputs, accumulator, edition))
+                             : float_criterion(op, attributes, inputs, type);
   }
   criterion.type = type;
   criterion.shape = output.shape();

@@ -18,6 +18,7 @@ enum class Mode : uint8_t {
   dot_product,
   fp_special,  // Only the sign, and whether the value is finite, infinite or NaN.
   rescale_inexact,
+  from_block,  // One unit in the last place of the value, times the scale that the bounds tensor gives.
 };
 
 // Such as "DOT_PRODUCT".
@@ -27,6 +28,8 @@ std::optional<Mode> parse_mode(std::string_view name);
 // How near to the reference one output must be. A mode reads only its own fields.
 struct Criterion {
   Mode mode = Mode::exact;
+  // If it is block-scaled and the output is not, the next output has the scales, and the two are judged as
+  // one.
   DType type = DType::unknown;
   std::optional<Shape> shape;
 
@@ -67,7 +70,7 @@ int64_t kernel_size(Op op, const Attributes& attributes, std::span<const Tensor>
 // The specification's rule for an output of a legal operator. RESIZE needs its input's value. `data_set` is
 // the specification's data set that the inputs come from, or -1.
 Criterion criterion_for(Op op, const Attributes& attributes, std::span<const Tensor> inputs,
-                        const Tensor& output, int data_set = -1);
+                        const Tensor& output, int data_set = -1, Edition edition = Edition::v1_0);
 
 // The largest magnitude among the finite elements.
 double largest_magnitude(const Tensor& tensor);

@@ -24,7 +24,7 @@ void clamp_all(Tensor& tensor, int64_t low, int64_t high) {
 
 // Keeps the values that are in range, and spreads the others over it.
 void wrap_all(Tensor& tensor, int64_t count) {
-  update(tensor, [&](int64_t value, int64_t) { return value - divide_floor(value, count) * count; });
+  update(tensor, [&](int64_t value, int64_t) { return (value % count + count) % count; });
 }
 
 // Visits the offsets of the two elements that give each result.
@@ -39,19 +39,23 @@ void for_each_pair(const Tensor& a, const Tensor& b, FunctionRef<void(int64_t, i
 }
 
 // Halving the second operand keeps the pairs before it in range.
+template <class T>
 void avoid_overflow(Op op, std::span<Tensor> inputs) {
   const int64_t shift = op == Op::mul ? inputs[2].integer_at(0) : 0;
-  if (inputs[0].type() != DType::int32 || (op == Op::mul && shift == 0)) return;
-  const auto* first = inputs[0].data<int32_t>();
-  auto* second = inputs[1].mutable_data<int32_t>();
+  if (element_size(inputs[0].type()) != sizeof(T) || (op == Op::mul && shift == 0)) return;
+  const auto* first = inputs[0].data<T>();
+  auto* second = inputs[1].mutable_data<T>();
   const auto fits = [&](int64_t a, int64_t b) {
     // The pseudocode rounds the product in 64 bits.
     if (op == Op::mul)
       return a * b < (int64_t{1} << 62) && kInt32.contains((((a * b) >> (shift - 1)) + 1) >> 1);
-    return kInt32.contains(op == Op::add ? a + b : a - b);
+    T result = 0;
+    return !(op == Op::add ? __builtin_add_overflow(a, b, &result) : __builtin_sub_overflow(a, b, &result));
   };
   for_each_pair(inputs[0], inputs[1], [&](int64_t a, int64_t b) {
-    if (op == Op::intdiv && (second[b] == 0 || (first[a] == INT32_MIN && second[b] == -1))) second[b] = 1;
+    if (op == Op::intdiv &&
+        (second[b] == 0 || (first[a] == std::numeric_limits<T>::min() && second[b] == -1)))
+      second[b] = 1;
     while (op != Op::intdiv && !fits(first[a], second[b])) second[b] /= 2;
   });
 }
@@ -70,10 +74,11 @@ void define_pow(Tensor& base, Tensor& power) {
 void define_sum(Tensor& input, int32_t axis) {
   const int64_t stride = dense_strides(input.shape())[axis];
   const int64_t span = stride * input.shape()[axis];
+  const IntegerRange range = range_of(input.type());
   std::vector<int64_t> sums(input.size() / input.shape()[axis]);
   update(input, [&](int64_t value, int64_t offset) {
     int64_t& sum = sums[offset / span * stride + offset % stride];
-    value = std::clamp(value, kInt32.min - sum, kInt32.max - sum);
+    value = std::clamp(value, range.min - std::min<int64_t>(sum, 0), range.max - std::max<int64_t>(sum, 0));
     sum += value;
     return value;
   });
@@ -136,17 +141,22 @@ void define_floats(Op op, std::span<Tensor> inputs, bool gives_integers) {
 
 void make_defined(Op op, const Attributes& attributes, std::span<Tensor> inputs, DType output) {
   if (op == Op::gather) wrap_all(inputs[1], inputs[0].shape()[1]);
+  if (op == Op::row_gather || op == Op::row_gather_block_scaled)
+    wrap_all(inputs.end()[-2], std::max<int64_t>(inputs[0].shape()[1] - inputs.back().integer_at(0) + 1, 1));
   if (op == Op::scatter) define_scatter(inputs[1], inputs[0].shape()[1]);
   if (op == Op::mul) clamp_all(inputs[2], 0, inputs[0].type() == DType::int32 ? 63 : 0);
   if (inputs.empty()) return;
-  if (is_float(inputs[0].type())) return define_floats(op, inputs, !is_float(output));
+  if (is_float(inputs[0].type()))
+    return define_floats(op, inputs, !is_float(output) && output != DType::boolean);
+  const bool is_wide = inputs[0].type() == DType::int64;
+  const int64_t largest = is_wide ? INT64_MAX : kInt32.max;
   switch (op) {
     case Op::add:
     case Op::sub:
     case Op::mul:
-    case Op::intdiv: return avoid_overflow(op, inputs);
+    case Op::intdiv: return (is_wide ? avoid_overflow<int64_t> : avoid_overflow<int32_t>)(op, inputs);
     case Op::abs:
-    case Op::negate: return clamp_all(inputs[0], -kInt32.max, kInt32.max);
+    case Op::negate: return clamp_all(inputs[0], -largest, largest);
     case Op::arithmetic_right_shift:
     case Op::logical_left_shift:
     case Op::logical_right_shift: return wrap_all(inputs[1], bit_width(inputs[0].type()));

@@ -95,8 +95,8 @@ Shape taps_of(const Shape& shape, const DotProductInput& input) {
   const bool is_depthwise = input.op == Op::depthwise_conv2d;
   if (input.op == Op::reduce_sum) {
     whole(input.axis);
-  } else if (input.op == Op::matmul) {
-    whole(input.position == 0 ? 2 : 1);
+  } else if (input.op == Op::matmul || input.op == Op::matmul_t) {
+    whole(std::ssize(shape) - (input.op == Op::matmul && input.position == 1 ? 2 : 1));
   } else if (input.op == Op::fft2d || input.op == Op::rfft2d) {
     for (const int axis : {1, 2}) whole(axis);
   } else if (input.position == 0) {
@@ -116,6 +116,13 @@ Tensor dot_product_values(const Tensor& like, const DotProductInput& input) {
       !is_float(input.output_type)) {
     fail("there is no data set {} for {} with a kernel size of {}", input.set, name_of(like.type()),
          input.kernel_size);
+  }
+  // These have scales between their factors.
+  if (input.op == Op::conv2d_block_scaled || input.op == Op::matmul_t_block_scaled) {
+    DotProductInput plain = input;
+    plain.op = input.op == Op::conv2d_block_scaled ? Op::conv2d : Op::matmul_t;
+    plain.position /= 2;
+    return dot_product_values(like, plain);
   }
   // FFT2D's imaginary parts are more data, which follow the real ones.
   const bool is_imaginary = input.op == Op::fft2d && input.position == 1;

@@ -24,8 +24,8 @@ Tensor uniform_values(const Tensor& like, double low, double high, Random& rando
   low = std::clamp(low, lowest, highest);
   high = std::clamp(high, low, highest);
   if (is_float(like.type())) return tabulate(like, [&](int64_t) { return random.real(low, high); });
-  const auto first = static_cast<int64_t>(std::ceil(low));
-  const int64_t last = std::max(first, static_cast<int64_t>(std::floor(high)));
+  const auto first = as_integer(std::ceil(low));
+  const int64_t last = std::max(first, as_integer(std::floor(high)));
   return tabulate(like, [&](int64_t) { return random.between(first, last); });
 }
 
@@ -54,7 +54,9 @@ Tensor counted_values(const Tensor& like, int64_t first) {
   Tensor tensor = Tensor::uninitialized(like.type(), like.shape());
   for (int64_t i = 0; i < tensor.size(); ++i) {
     const int64_t extended = ((first + i) << unused_bits) >> unused_bits;
-    const int64_t pattern = like.type() == DType::boolean ? extended & 1 : extended;
+    // Only integers are stored with their sign extended.
+    const bool is_bits = like.type() == DType::boolean || is_float(like.type());
+    const int64_t pattern = is_bits ? static_cast<int64_t>(extended & (UINT64_MAX >> unused_bits)) : extended;
     std::memcpy(tensor.mutable_data() + i * size, &pattern, size);
   }
   return tensor;
@@ -77,6 +79,7 @@ std::vector<double> special_values(DType type) {
   } else {
     values.insert(values.end(), {lowest + 1, highest - 1});
     magnitudes.push_back(0x1p24 + 1);  // The first integer that fp32 lacks.
+    if (type == DType::int64) magnitudes.insert(magnitudes.end(), {0x1p31, 0x1p32, 0x1p32 + 1, 0x1p62});
   }
   for (const double magnitude : magnitudes) {
     if (magnitude < highest) values.insert(values.end(), {magnitude, -magnitude});

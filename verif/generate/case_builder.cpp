@@ -1,5 +1,7 @@
 #include "verif/generate/case_builder.h"
 
+#include "graph/versions.h"
+
 namespace tosakit::verif {
 namespace {
 
@@ -72,9 +74,13 @@ Names CaseBuilder::counted_loop(BlockBuilder& parent, DType counter, int trips, 
   return results;
 }
 
-Case CaseBuilder::finish(Support needs) {
+Case CaseBuilder::finish(Support needs, Edition edition) {
   Graph graph;
   for (BlockBuilder& block : blocks_) graph.blocks.push_back(block.finish());
+  if (edition == Edition::v1_1) {
+    graph.version = kDraftVersion;
+    graph.version = lowest_version(graph);
+  }
   case_.graph = std::make_shared<const Graph>(std::move(graph));
   case_.needs = needs;
   return std::move(case_);
@@ -102,14 +108,15 @@ Case case_of(const Draft& draft) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     std::optional<Criterion> criterion;
     if (draft.data != Data::ones) {
-      criterion = criterion_for(draft.op(), draft.attributes, draft.inputs, draft.outputs[i], draft.data_set);
+      criterion = criterion_for(draft.op(), draft.attributes, draft.inputs, draft.outputs[i], draft.data_set,
+                                draft.edition());
       // The dot-product rule would let any result stand for an infinity.
       if (criterion->mode == Mode::dot_product && draft.data == Data::special)
         criterion->mode = Mode::fp_special;
     }
     builder.output(outputs[i], std::move(criterion));
   }
-  return builder.finish(draft.needs());
+  return builder.finish(draft.needs(), draft.edition());
 }
 
 }  // namespace tosakit::verif

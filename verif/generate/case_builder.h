@@ -31,7 +31,8 @@ class CaseBuilder {
   // `counter` is int32 or fp32, as the profile can compare.
   Names counted_loop(BlockBuilder& parent, DType counter, int trips, const Names& values, Body body);
 
-  Case finish(Support needs);
+  // Stamped with the lowest version that has the same verdict as `edition`.
+  Case finish(Support needs, Edition edition = Edition::v1_0);
 
  private:
   BlockBuilder& nested(const BlockBuilder& parent, const Names& values, Body body);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/operator_checks.h"
 #include "verif/generate/draft.h"
 #include "verif/generate/generator.h"
 
@@ -8,20 +9,24 @@ namespace {
 
 // The same graph is legal for a system with more features, so no file can expect these errors.
 bool depends_on_system(Rule rule) {
-  return rule == Rule::outside_profile || rule == Rule::operand_not_constant;
+  return rule == Rule::outside_version || rule == Rule::outside_profile || rule == Rule::operand_not_constant;
 }
 
-// The ERROR_IF rules that a file can break with this operator.
+}  // namespace
+
 std::vector<Rule> expressible_rules(const OpDecl& decl) {
   std::vector<Rule> rules = rules_of(decl);
   std::erase_if(rules, [&](Rule rule) {
     // These could only be broken by a shape operand, which in a file is a list of any length.
-    const bool only_shapes = (decl.family == Family::shape && rule == Rule::dimension_below_one) ||
-                             (decl.op == Op::reshape && rule == Rule::operand_rank);
+    const bool only_shapes =
+        (decl.family == Family::shape && decl.op != Op::dim && rule == Rule::dimension_below_one) ||
+        (decl.check == check_reshape && rule == Rule::operand_rank);
     return info(rule).kind != RuleKind::error_if || depends_on_system(rule) || only_shapes;
   });
   return rules;
 }
+
+namespace {
 
 struct Tally {
   size_t covered = 0;
@@ -40,9 +45,15 @@ class CoverageReport {
     Tally rows;
     Tally rules;
     std::vector<std::string> missing;
-    for (const TypeRow& row : decl.type_rows) {
-      for (Tally* tally : {&rows, &rows_}) tally->count(covered.rows.contains(&row));
-      if (!covered.rows.contains(&row)) missing.push_back(text("({})", describe(decl, row.types)));
+    const std::span<const TypeRow> first_rows = declaration(decl.op).type_rows;
+    for (const OpDecl* form : {&decl, decl.unscaled}) {
+      for (size_t i = 0; form != nullptr && i < form->type_rows.size(); ++i) {
+        const bool is_covered =
+            covered.rows.contains(&form->type_rows[i]) ||
+            (form == &decl && i < first_rows.size() && covered.rows.contains(&first_rows[i]));
+        for (Tally* tally : {&rows, &rows_}) tally->count(is_covered);
+        if (!is_covered) missing.push_back(text("({})", describe(*form, form->type_rows[i].types)));
+      }
     }
     for (const Rule rule : expressible_rules(decl)) {
       for (Tally* tally : {&rules, &rules_}) tally->count(covered.rules.contains(rule));
@@ -60,12 +71,11 @@ class CoverageReport {
     broken_.insert(covered.rules.begin(), covered.rules.end());
   }
 
-  [[nodiscard]] std::string str(bool is_whole_suite) const {
+  [[nodiscard]] std::string str(bool is_whole_suite, Edition edition) const {
     Tally distinct;
     std::vector<std::string_view> missing;
     for (const RuleInfo& rule : all_rules()) {
-      if (rule.kind != RuleKind::error_if || depends_on_system(rule.rule) ||
-          edition_of(rule.rule) != Edition::v1_0)
+      if (rule.kind != RuleKind::error_if || depends_on_system(rule.rule) || edition_of(rule.rule) > edition)
         continue;
       distinct.count(broken_.contains(rule.rule));
       if (!broken_.contains(rule.rule) && is_whole_suite) missing.push_back(rule.name);
@@ -101,11 +111,11 @@ class CoverageReport {
 std::string describe(const Coverage& coverage, const GenerateOptions& options) {
   CoverageReport report;
   for (const auto& [op, covered] : coverage) {
-    if (op != Op::unknown && op != Op::custom) report.add(declaration(op), covered);
+    if (op != Op::unknown && op != Op::custom) report.add(declaration(op, options.edition), covered);
   }
   if (const auto graphs = coverage.find(Op::unknown); graphs != coverage.end())
     report.add_line("GRAPH", graphs->second, "", text("{}", graphs->second.rules.size()));
-  return report.str(options.operators.empty());
+  return report.str(options.operators.empty(), options.edition);
 }
 
 }  // namespace tosakit::verif

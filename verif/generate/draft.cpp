@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/block_scale.h"
 #include "graph/checker.h"
 #include "graph/operator_checks.h"
 #include "verif/generate/recipes.h"
@@ -10,7 +11,8 @@ namespace tosakit::verif {
 namespace {
 
 DType type_of(const OperandDecl& operand, const TypeRow& row) {
-  return operand.type.column >= 0 ? row.types[operand.type.column] : operand.type.fixed;
+  const DType type = operand.type.column >= 0 ? row.types[operand.type.column] : operand.type.fixed;
+  return is_block_scaled(type) && operand.is_constant() ? DType::fp32 : type;
 }
 
 // A constant has no input, and takes its cue from its output.
@@ -40,6 +42,12 @@ void draw_attributes(Draft& draft) {
 
 Draft::Draft(const OpDecl& declared, const TypeRow& types, Tensor first, Random& source, bool is_plain)
     : decl(&declared), row(&types), random(&source), plain(is_plain), recipe_(find_recipe(declared)) {
+  if (Shape shape = first.shape(); in_blocks() && !has_whole_blocks(shape)) {
+    if (shape.empty()) shape = {1};
+    shape.back() = shape.back() < kBlockLength ? (1 + shape.back() % 3) * kBlockLength
+                                               : round_up(shape.back(), kBlockLength);
+    first = {first.type(), shape};
+  }
   for (const OperandDecl& output : decl->outputs) outputs.emplace_back(type_of(output, types), first.shape());
   inputs.reserve(decl->inputs.size());
   for (const OperandDecl& input : decl->inputs) {
@@ -50,6 +58,14 @@ Draft::Draft(const OpDecl& declared, const TypeRow& types, Tensor first, Random&
   if (!inputs.empty()) inputs[0] = std::move(first);
   draw_attributes(*this);
   if (recipe_->draw != nullptr) recipe_->draw(*this);
+}
+
+Edition Draft::edition() const {
+  return edition_of(op()) == Edition::v1_0 && decl == &declaration(op()) ? Edition::v1_0 : Edition::v1_1;
+}
+
+bool Draft::in_blocks() const {
+  return attributes.block_size == BlockSize::thirty_two || std::ranges::any_of(row->types, is_mx);
 }
 
 bool Draft::can_draw(const OpDecl& decl) { return find_recipe(decl) != nullptr; }
@@ -93,7 +109,7 @@ bool Draft::is_constant(size_t input) const {
   if (inputs[input].type() == DType::shape || binding == Binding::all) return true;
   if (declared == nullptr || binding == Binding::dynamic) return false;
   return declared->is_constant() ||
-         (binding == Binding::usual && (declared->name == "weight" || declared->name == "bias"));
+         (binding == Binding::usual && (declared->name.starts_with("weight") || declared->name == "bias"));
 }
 
 void Draft::set_size(size_t input, size_t axis, int64_t size) {
@@ -117,14 +133,22 @@ Verdict Draft::check() {
   Signature signature;
   for (const Tensor& input : inputs) signature.inputs.push_back({input.type(), &input});
   for (const Tensor& output : outputs) signature.outputs.push_back({output.type(), &output});
-  return verdict_of(
-      [&] { check_operator({.op = op(), .attributes = attributes}, signature, {.level = kLevel8K}); });
+  return verdict_of([&] {
+    check_operator(
+        {.op = op(), .attributes = attributes}, signature,
+        {.level = kLevel8K, .version = edition() == Edition::v1_0 ? SpecVersion() : kDraftVersion});
+  });
 }
 
 Support Draft::needs() const {
   Support support = needs_of(*row);
   if (attributes.rounding_mode == RoundingMode::double_round) support.all_of |= feature::kDoubleRound;
   if (attributes.rounding_mode == RoundingMode::inexact_round) support.all_of |= feature::kInexactRound;
+  // A CONST of fp8 values needs their own extension, even where they only ever go with scales.
+  for (size_t i = 0; in_blocks() && i < inputs.size(); ++i) {
+    if (is_constant(i) && inputs[i].type() == DType::fp8e4m3) support.all_of |= feature::kFp8E4M3;
+    if (is_constant(i) && inputs[i].type() == DType::fp8e5m2) support.all_of |= feature::kFp8E5M2;
+  }
   if (binding == Binding::dynamic) support.all_of |= feature::kDynamic;
   return support;
 }

@@ -51,6 +51,9 @@ class Draft {
   void settle();
 
   [[nodiscard]] Op op() const { return decl->op; }
+  [[nodiscard]] Edition edition() const;
+  // Whether the last axis must be whole blocks.
+  [[nodiscard]] bool in_blocks() const;
   [[nodiscard]] DType type() const { return inputs.empty() ? outputs[0].type() : inputs[0].type(); }
   [[nodiscard]] const Shape& shape(size_t input = 0) const { return inputs[input].shape(); }
   [[nodiscard]] bool checked_by(void (*check)(Checker&)) const { return decl->check == check; }

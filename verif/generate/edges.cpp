@@ -337,8 +337,11 @@ bool wide(Draft& draft, size_t) {
 }
 
 bool exhaustive(Draft& draft, size_t) {
-  if (!draft.is_elementwise() || draft.data_inputs() > 1 || bit_width(draft.type()) > 16) return false;
-  draft.redraw({int64_t{1} << bit_width(draft.type()) >> 1, 2});
+  if (!draft.is_elementwise() || draft.data_inputs() > 1 || bit_width(draft.type()) > 16 ||
+      is_mx(draft.type()))
+    return false;
+  const int64_t width = draft.in_blocks() ? kBlockLength : 2;
+  draft.redraw({(int64_t{1} << bit_width(draft.type())) / width, width});
   draft.data = Data::exhaustive;
   return true;
 }
@@ -348,7 +351,8 @@ bool data_set(Draft& draft, size_t form) {
   Shape shape(rank_of(draft), rank_of(draft) == 5 ? 4 : 8);
   shape.front() = 1;
   shape.back() = window_count(draft) > 0 ? 8 : 32;
-  draft.redraw(shape);
+  draft.redraw(shape, draft.checked_by(check_batched_matmul));
+  if (draft.op() == Op::matmul_t) draft.set_size(1, 1, 32);
   if (draft.op() == Op::reduce_sum) draft.attributes.axis = 1 + static_cast<int32_t>(form % 2);
   if (draft.op() == Op::matmul) draft.set_size(1, 2, 32);
   Draft one_batch = draft;
@@ -359,6 +363,13 @@ bool data_set(Draft& draft, size_t form) {
   draft.data = Data::dot_product_set;
   draft.data_set = static_cast<int>(form);
   return true;
+}
+
+// Every bit of the input counts, so it has the special values.
+bool unsigned_cast(Draft& draft, size_t) {
+  if (!draft.checked_by(check_cast)) return false;
+  special(draft, 0);
+  return draft.attributes.input_unsigned = true;
 }
 
 constexpr Variation kEdges[] = {
@@ -384,6 +395,7 @@ constexpr Variation kEdges[] = {
     {"mode", 12, rescale_mode},
     {"unsigned", 4, rescale_unsigned},
     {"scale", 7, rescale_scale},
+    {"unsigned", 1, unsigned_cast},
     {"special", 2, special},
     {"mostly_nan", 2, mostly_nan},
     {"shift", 6, mul_shift},

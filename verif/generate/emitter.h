@@ -36,6 +36,7 @@ std::string label_of(const OpDecl& decl, const TypeRow& row);
 void add_operator_cases(Emitter& emitter, const OpDecl& decl);
 void add_control_flow_cases(Emitter& emitter, const OpDecl& decl);
 void add_variable_cases(Emitter& emitter, const OpDecl& decl);
+void add_shape_cases(Emitter& emitter, const OpDecl& decl);
 void add_graph_faults(Emitter& emitter);
 void add_random_graph(Emitter& emitter, uint64_t number);
 

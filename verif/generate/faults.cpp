@@ -19,8 +19,9 @@ constexpr size_t kOperands = 5;
 // Any value that the tensor has is repeated to fill the new shape.
 void recast(Tensor& tensor, DType type, Shape shape) {
   const Tensor like(type, std::move(shape));
-  tensor = tensor.has_value() ? tabulate(like, [&](int64_t i) { return tensor.real_at(i % tensor.size()); })
-                              : like;
+  tensor = tensor.has_value() && tensor.size() > 0
+               ? tabulate(like, [&](int64_t i) { return tensor.real_at(i % tensor.size()); })
+               : like;
 }
 
 bool add_axis(Tensor& tensor) {
@@ -278,27 +279,64 @@ bool unsigned_zero_point(Draft& draft, size_t form) {
   return rescale_mode(draft, form) && zero_point(draft, 3 + form);
 }
 
+// The 1.1 draft's.
+
+// Every operand that has the blocks loses the same half of one.
+bool partial_blocks(Draft& draft, size_t) {
+  if (!draft.in_blocks()) return false;
+  draft.settle();
+  const int64_t length = (draft.inputs.empty() ? draft.outputs[0] : draft.inputs[0]).shape().back();
+  for (auto* tensors : {&draft.inputs, &draft.outputs}) {
+    for (Tensor& tensor : *tensors) {
+      if (tensor.rank() == 0 || tensor.shape().back() != length) continue;
+      tensor.release();
+      grow(tensor, tensor.rank() - 1, -kBlockLength / 2);
+    }
+  }
+  return true;
+}
+
+bool split_blocks(Draft& draft, size_t) {
+  if (!draft.in_blocks()) return false;
+  draft.redraw({2, 2 * kBlockLength, 2 * kBlockLength}, true);
+  draft.attributes.perms = {0, 2, 1};
+  if (!draft.checked_by(check_slice)) return true;
+  draft.set_values(1, {0, 0, 1});
+  draft.set_values(2, {1, 1, kBlockLength});
+  return true;
+}
+
+bool unsigned_input(Draft& draft, size_t) { return draft.attributes.input_unsigned = true; }
+
+bool no_rows(Draft& draft, size_t) {
+  draft.settle();
+  draft.set_values(draft.inputs.size() - 1, {0});
+  return true;
+}
+
 constexpr Variation kFaults[] = {
-    {"list", 3, operand_list, {operand_count}},
-    {"input_rank", kOperands, input_rank, {operand_rank, broadcast_rank, concat_rank}},
+    {"list", 3, operand_list, {operand_count}, true},
+    {"input_rank", kOperands, input_rank, {operand_rank, broadcast_rank, concat_rank}, true},
     {"huge", 1, huge_rank, {operand_rank}},
     {"scalar", 1, rank_zero, {operand_rank}},
     {"input_size",
      kAxes* kOperands,
      input_size,
-     {operand_shape, broadcast_dimension, bias_size, concat_dimension, slice_length}},
-    {"output_rank", 2, output_axis, {operand_rank, output_rank}},
+     {operand_shape, broadcast_dimension, bias_size, concat_dimension, slice_length},
+     true},
+    {"output_rank", 2, output_axis, {operand_rank, output_rank}, true},
     {"output_size",
      2 * kAxes,
      output_size,
-     {output_shape, wrong_output_size, reduced_axis_not_one, concat_sum, Rule::element_count}},
+     {output_shape, wrong_output_size, reduced_axis_not_one, concat_sum, Rule::element_count},
+     true},
     {"stretched", 1, stretched_output, {output_shape}},
     {"swapped", 1, swapped_output, {output_shape}},
     {"empty", 1, empty_tensor, {dimension_below_one}},
-    {"unsupported", 1, unsupported_type, {operand_type}},
-    {"mixed", 1 + kOperands, mixed_type, {operand_type}},
+    {"unsupported", 1, unsupported_type, {operand_type}, true},
+    {"mixed", 1 + kOperands, mixed_type, {operand_type}, true},
     {"accumulator", 1, accumulator_type, {operand_type}},
-    {"attribute", 5, attribute, {attribute_length, attribute_value}},
+    {"attribute", 5, attribute, {attribute_length, attribute_value}, true},
     {"axis", 2, axis, {axis_out_of_range}},
     {"input", kOperands, zero_point, {input_zero_point, weight_zero_point, output_zero_point}},
     {"no_data", 1, no_data, {constant_data}},
@@ -327,6 +365,10 @@ constexpr Variation kFaults[] = {
       wide_output_unsigned}},
     {"mode", 6, rescale_mode, {scale32_with_int48, double_round_without_scale32, per_channel_rank_zero}},
     {"unsigned", 2, unsigned_zero_point, {uint16_input_zero_point, uint16_output_zero_point}},
+    {"half_block", 1, partial_blocks, {partial_block}},
+    {"last_axis", 1, split_blocks, {split_block}},
+    {"unsigned", 1, unsigned_input, {unsigned_non_integer}},
+    {"no_rows", 1, no_rows, {row_count_below_one}},
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/block_scale.h"
 #include "kernels/math.h"
 #include "verif/data/domain.h"
 #include "verif/data/dot_product_sets.h"
@@ -108,7 +109,14 @@ Tensor input_value(const Draft& draft, size_t input) {
 void fill_inputs(Draft& draft) {
   draft.settle();
   for (size_t input = 0; input < draft.inputs.size(); ++input) {
-    if (!draft.inputs[input].has_value()) draft.inputs[input] = input_value(draft, input);
+    Tensor& value = draft.inputs[input];
+    if (value.has_value()) continue;
+    const DType type = value.type();
+    // As the specification makes its data sets: as fp32, and then cast.
+    const bool casts = is_block_scaled(type) && draft.data != Data::ones;
+    if (casts) value = {DType::fp32, value.shape()};
+    value = input_value(draft, input);
+    if (casts) value = scaled_in_blocks(value, type);
   }
   if (draft.data != Data::ones)
     make_defined(draft.op(), draft.attributes, draft.inputs, draft.outputs[0].type());

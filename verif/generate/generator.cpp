@@ -16,9 +16,14 @@ constexpr std::string_view kManifestStart = R"({"format": "tosakit-suite", "vers
 constexpr std::string_view kUnfinished = ".tosakit-unfinished";
 
 void add_cases(Emitter& emitter, const OpDecl& decl) {
-  if (decl.family == Family::control_flow) return add_control_flow_cases(emitter, decl);
-  if (decl.family == Family::variable) return add_variable_cases(emitter, decl);
-  if (Draft::can_draw(decl)) add_operator_cases(emitter, decl);
+  if (decl.family == Family::control_flow) return add_control_flow_cases(emitter, declaration(decl.op));
+  if (decl.family == Family::variable) return add_variable_cases(emitter, declaration(decl.op));
+  if (decl.op == Op::custom) return;
+  if (edition_of(decl.op) == Edition::v1_0) add_operator_cases(emitter, declaration(decl.op));
+  if (emitter.options.edition == Edition::v1_0) return;
+  if (decl.family == Family::shape && edition_of(decl.op) == Edition::v1_1) add_shape_cases(emitter, decl);
+  if (decl.family != Family::shape || decl.op == Op::dim) add_operator_cases(emitter, decl);
+  if (decl.unscaled != nullptr) add_operator_cases(emitter, *decl.unscaled);
 }
 
 // What an earlier suite left in the folder. Fails if there is anything else, or if it may not be replaced.
@@ -45,7 +50,7 @@ Result<Coverage> generate(const GenerateOptions& options, FunctionRef<void(const
   return capture([&] {
     Coverage coverage;
     std::mutex mutex;
-    const std::span<const OpDecl> operators = all_operators();
+    const std::span<const OpDecl> operators = all_operators(options.edition);
     // The tasks are the operators, then the graph faults, then each random graph.
     ThreadPool(options.jobs)
         .for_each(operators.size() + 1 + (options.positive ? options.graphs : 0), [&](size_t task) {
@@ -79,7 +84,9 @@ Result<Coverage> write_suite(const GenerateOptions& options, const Path& folder,
         generate(options, [&](const Case& test) { write_case(test, unfinished / test.name); }).value();
     size_t count = 0;
     for (const auto& [op, covered] : coverage) count += covered.positive + covered.negative;
-    if (count == 0) fail("the options select no case");
+    if (count == 0)
+      fail("the options select no case{}",
+           options.edition == Edition::v1_0 ? "; those of the 1.1 draft need --tosa-version 1.1" : "");
     write_file(unfinished / kManifest, text(R"({}, "tosakit": "{}", "seed": {}, "cases": {}}})"
                                             "\n",
                                             kManifestStart, release(), options.seed, count));

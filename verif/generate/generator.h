@@ -13,6 +13,8 @@ struct GenerateOptions {
   uint64_t seed = 0;
   std::set<Op> operators;  // All, if empty. Op::unknown stands for whole graphs.
   Features features = feature::kAll;
+  Edition edition =
+      Edition::v1_0;  // The draft's suite is 1.0's and more. Each case has the lowest stamp that it can.
   bool positive = true;
   bool negative = true;
   uint64_t rounds = 1;  // How many times the random shapes of each type row are drawn.
@@ -40,6 +42,9 @@ Result<Coverage> generate(const GenerateOptions& options, FunctionRef<void(const
 // Writes the cases, and a suite.json, into a folder that is empty or new, or that holds an earlier suite if
 // `replace` is set. No case appears unless all could be written.
 Result<Coverage> write_suite(const GenerateOptions& options, const Path& folder, bool replace);
+
+// The ERROR_IF rules that a file can break with this operator.
+std::vector<Rule> expressible_rules(const OpDecl& decl);
 
 // A table for people: the type rows and ERROR_IF rules that are covered, and those that are not, with why.
 std::string describe(const Coverage& coverage, const GenerateOptions& options);

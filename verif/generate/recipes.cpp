@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/block_scale.h"
 #include "core/scaling.h"
 #include "graph/operator_checks.h"
 #include "graph/window_axes.h"
@@ -34,6 +35,10 @@ void draw_mul(Draft& draft) {
   draw_broadcast(draft);
   draft.set_values(
       2, {draft.type() == DType::int32 && draft.random->one_in(2) ? draft.random->between(1, 40) : 0});
+}
+
+void draw_cast(Draft& draft) {
+  draft.attributes.input_unsigned &= !is_float(draft.type()) && draft.type() != DType::boolean;
 }
 
 void draw_table(Draft& draft) { draft.set_shape(1, {draft.type() == DType::int8 ? 256 : 513}); }
@@ -131,6 +136,39 @@ void draw_matmul(Draft& draft) {
 
 Shape matmul_shape(const Draft& draft) { return {draft.shape()[0], draft.shape()[1], draft.shape(1)[2]}; }
 
+// B has any rank, and shares some of A's batch axes.
+void draw_batched_matmul(Draft& draft) {
+  Random& random = *draft.random;
+  const Shape a = draft.shape();
+  Shape b(draft.plain ? a.size() : random.between(2, std::min<int64_t>(std::ssize(a) + 1, kLevel8K.max_rank)),
+          1);
+  for (int64_t axis = -3; axis >= -std::ssize(b); --axis) {
+    const int64_t size = axis >= -std::ssize(a) ? a.end()[axis] : 1;
+    b.end()[axis] = draft.plain ? size : size == 1 ? random.between(1, 3) : random.one_in(3) ? 1 : size;
+  }
+  b.end()[-2] = a.back();
+  b.back() = random.between(1, 9);
+  if (draft.op() == Op::matmul_t) std::swap(b.end()[-2], b.back());
+  draft.set_shape(1, b);
+}
+
+Shape batched_matmul_shape(const Draft& draft) {
+  Shape shape = draft.shape();
+  const Shape& b = draft.shape(1);
+  shape.insert(shape.begin(), std::max(b.size(), shape.size()) - shape.size(), 1);
+  for (int64_t axis = -3; axis >= -std::ssize(b); --axis)
+    shape.end()[axis] = std::max(shape.end()[axis], b.end()[axis]);
+  shape.back() = b.end()[draft.op() == Op::matmul_t ? -2 : -1];
+  return shape;
+}
+
+Shape dim_shape(const Draft&) { return {1}; }
+
+// Along the last axis, block-scaled values move in whole blocks.
+int64_t grain_of(const Draft& draft, size_t axis) {
+  return draft.in_blocks() && axis + 1 == draft.shape().size() ? kBlockLength : 1;
+}
+
 Shape fft_shape(const Draft& draft) {
   Shape shape = draft.shape();
   if (draft.inputs.size() == 1) shape[2] = shape[2] / 2 + 1;
@@ -140,7 +178,7 @@ Shape fft_shape(const Draft& draft) {
 void draw_resize(Draft& draft) {
   Random& random = *draft.random;
   const bool bilinear = is_float(draft.type()) ? random.one_in(2) : draft.type() != draft.outputs[0].type();
-  draft.attributes.mode = bilinear ? ResizeMode::bilinear : ResizeMode::nearest;
+  draft.attributes.mode = bilinear && !draft.in_blocks() ? ResizeMode::bilinear : ResizeMode::nearest;
   draft.set_values(1, {1, 1, 1, 1});
   draft.set_values(2, {0, 0});
   draft.set_values(3, {0, 0});
@@ -172,7 +210,8 @@ void draw_concat(Draft& draft) {
   for (int64_t more = draft.plain ? 1 : draft.random->between(1, 3); more > 0; --more) {
     draft.inputs.emplace_back(draft.type(), draft.shape());
     if (draft.random->one_in(2))
-      draft.set_size(draft.inputs.size() - 1, draft.attributes.axis, draft.random->between(1, 3));
+      draft.set_size(draft.inputs.size() - 1, draft.attributes.axis,
+                     draft.random->between(1, 3) * grain_of(draft, draft.attributes.axis));
   }
 }
 
@@ -201,7 +240,8 @@ Shape padded_shape(const Draft& draft) {
 
 void draw_reshape(Draft& draft) {
   Shape shape(draft.plain ? 2 : draft.random->between(1, 5), 1);
-  int64_t left = draft.inputs[0].size();
+  if (draft.in_blocks()) shape.back() = kBlockLength;
+  int64_t left = draft.inputs[0].size() / shape.back();
   for (int64_t factor = 2; left > 1; ++factor) {
     for (; left % factor == 0; left /= factor)
       shape[draft.random->between(0, std::ssize(shape) - 1)] *= factor;
@@ -215,9 +255,11 @@ Shape given_shape(const Draft& draft) { return draft.inputs.back().integers(); }
 void draw_slice(Draft& draft) {
   Shape start;
   Shape size;
-  for (const int64_t whole : draft.shape()) {
-    size.push_back(draft.random->between(divide_up<int64_t>(whole, 2), whole));
-    start.push_back(draft.random->between(0, whole - size.back()));
+  for (size_t axis = 0; axis < draft.shape().size(); ++axis) {
+    const int64_t grain = grain_of(draft, axis);
+    const int64_t whole = draft.shape()[axis] / grain;
+    size.push_back(grain * draft.random->between(divide_up<int64_t>(whole, 2), whole));
+    start.push_back(grain * draft.random->between(0, whole - size.back() / grain));
   }
   draft.set_values(1, start);
   draft.set_values(2, size);
@@ -236,7 +278,8 @@ Shape tiled_shape(const Draft& draft) {
 }
 
 void draw_transpose(Draft& draft) {
-  draft.attributes.perms = draft.random->permutation(draft.shape().size());
+  Ints& perms = draft.attributes.perms = draft.random->permutation(draft.shape().size());
+  if (draft.in_blocks()) std::swap(*std::ranges::max_element(perms), perms.back());
 }
 
 Shape transposed_shape(const Draft& draft) {
@@ -245,9 +288,15 @@ Shape transposed_shape(const Draft& draft) {
   return shape;
 }
 
-void draw_gather(Draft& draft) { draft.set_shape(1, {draft.shape()[0], draft.random->between(1, 12)}); }
+void draw_gather(Draft& draft) {
+  draft.set_shape(1, {draft.shape()[0], draft.random->between(1, 12)});
+  if (draft.op() == Op::row_gather) draft.set_values(2, {draft.random->between(1, draft.shape()[1])});
+}
 
-Shape gathered_shape(const Draft& draft) { return {draft.shape()[0], draft.shape(1)[1], draft.shape()[2]}; }
+Shape gathered_shape(const Draft& draft) {
+  const int64_t rows = draft.op() == Op::row_gather ? draft.inputs[2].integer_at(0) : 1;
+  return {draft.shape()[0], draft.shape(1)[1] * rows, draft.shape()[2]};
+}
 
 void draw_scatter(Draft& draft) {
   const int64_t width = draft.plain ? 1 : draft.random->between(1, draft.shape()[1]);
@@ -257,7 +306,12 @@ void draw_scatter(Draft& draft) {
 
 void draw_constant(Draft& draft) {
   Tensor& output = draft.outputs[0];
-  if (output.type() != DType::shape) {
+  if (is_block_scaled(output.type())) {
+    output =
+        scaled_in_blocks(scattered_values({DType::fp32, output.shape()}, 6, *draft.random), output.type());
+  } else if (is_mx(output.type())) {
+    output = counted_values(output, draft.random->between(0, 255));
+  } else if (output.type() != DType::shape) {
     output = scattered_values(output, 200, *draft.random);
   } else {
     output = uniform_values({DType::shape, {draft.random->between(1, 6)}}, 1, 1000, *draft.random);
@@ -266,6 +320,7 @@ void draw_constant(Draft& draft) {
 
 constexpr Recipe kRecipes[] = {
     {check_same_shape, nullptr, same_shape, true},
+    {check_cast, draw_cast, same_shape, true},
     {check_negate, nullptr, same_shape, true},
     {check_clamp, draw_clamp, same_shape, true},
     {check_table, draw_table, same_shape, true},
@@ -278,6 +333,8 @@ constexpr Recipe kRecipes[] = {
     {check_avg_pool, draw_windows, pool_shape},
     {check_convolution, draw_convolution, convolution_shape},
     {check_matmul, draw_matmul, matmul_shape},
+    {check_batched_matmul, draw_batched_matmul, batched_matmul_shape},
+    {check_dim, nullptr, dim_shape},
     {check_fft, nullptr, fft_shape},
     {check_resize, draw_resize, resize_shape},
     {check_concat, draw_concat, concat_shape},

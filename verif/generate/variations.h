@@ -14,6 +14,7 @@ struct Variation {
   bool (*apply)(Draft&, size_t form);
   // For a fault, the rules that it can break. The operator and the form decide which.
   ShortList<Rule, 6> rules;
+  bool by_declaration = false;  // It needs no recipe, so it can follow respell().
 };
 
 // Changes that leave an operator legal: the edges of its attributes, shapes and data.

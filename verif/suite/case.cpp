@@ -26,6 +26,15 @@ const TensorDef& declaration_of(const Case& test, const CaseOutput& output) {
   fail("the graph has no output '{}'", output.name);
 }
 
+bool has_scales_apart(const Case& test, const CaseOutput& output) {
+  if (!output.criterion ||
+      output.criterion->type != block_scaled(declaration_of(test, output).tensor.type()) ||
+      is_block_scaled(declaration_of(test, output).tensor.type()))
+    return false;
+  if (&output == &test.outputs.back()) fail("no output follows '{}' with its scales", output.name);
+  return true;
+}
+
 NpyLeeway leeway_for(const Graph& graph, const TensorDef& def) {
   const auto is_unsigned = [](const Operator& op) {
     return op.attributes.input_unsigned || op.attributes.output_unsigned;

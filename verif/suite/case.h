@@ -62,6 +62,9 @@ std::vector<Tensor> input_values(const Case& test);
 // Throws VerdictError if the graph has no such tensor.
 const TensorDef& declaration_of(const Case& test, const CaseOutput& output);
 
+// Whether the output's criterion takes the next output as its scales. Throws VerdictError if there is none.
+bool has_scales_apart(const Case& test, const CaseOutput& output);
+
 // What a .npy file for one of the graph's tensors may hold, beyond the tensor's own type.
 NpyLeeway leeway_for(const Graph& graph, const TensorDef& def);
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cases/test_case.h"
+#include "core/block_scale.h"
 #include "graph/checker.h"
 #include "serialization/npy.h"
 #include "serialization/tosa_binary.h"
@@ -122,16 +123,19 @@ class CaseReader {
  private:
   void read_input(const Path& path, CaseInput& input) {
     const Json& recipe = metadata(json_, "data_gen", input.name);
+    const TensorDef* def = main_->find_tensor(input.name);
+    const bool is_scaled = def != nullptr && is_block_scaled(def->tensor.type());
     if (is_file(path)) {
-      input.source = path;
+      if (!is_scaled) input.source = path;
     } else if (!is_file(json_twin(path)) && !recipe.is_null()) {
-      input.value = about("data_gen", [&] { return generate_tensor(recipe); });
+      input.value = about("data_gen", [&] { return generate_tensor(recipe, is_scaled); });
       generated_.insert(input.name);
       return;
     }
-    const TensorDef* def = main_->find_tensor(input.name);
     if (def == nullptr && test_.expects_error) return;
     if (def == nullptr) fail("the graph has no such tensor");
+    // The scales of a tensor that is not whole blocks fit nothing.
+    if (is_scaled && !has_whole_blocks(def->tensor.shape()) && test_.expects_error) return;
     input.value = read_tensor(path, *test_.graph, *def);
   }
 
@@ -157,7 +161,9 @@ class CaseReader {
                                   : Tensor(value.type(), value.shape(), Buffer::copy_of(value.bytes())));
     }
     if (!called_blocks(op).empty() || op.outputs.empty()) return;
-    if (verdict_of([&] { check_operator(op, signature, {}); }).status > Status::unpredictable) return;
+    if (verdict_of([&] { check_operator(op, signature, {.version = test_.graph->version}); }).status >
+        Status::unpredictable)
+      return;
     make_defined(op.op, op.attributes, values, signature.outputs[0].type);
   }
 
@@ -235,6 +241,10 @@ bool read_case(const CaseLocation& location, Case& test, FunctionRef<bool(const 
 
 Tensor read_tensor(const Path& path, const Graph& graph, const TensorDef& def) {
   const DType type = def.tensor.type();
+  if (is_block_scaled(type)) {
+    return with_scales(read_tensor(path, graph, {.tensor = {value_type(type), {}}}),
+                       read_tensor(scale_file(path), graph, {.tensor = {DType::fp8ue8m0, {}}}));
+  }
   if (!is_file(path) && is_file(json_twin(path))) return read_json_tensor(json_twin(path), type);
   if (path.extension() == ".json") return read_json_tensor(path, type);
   return read_npy(plain_file(path), type, leeway_for(graph, def)).value();

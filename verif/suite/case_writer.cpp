@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "core/block_scale.h"
 #include "serialization/npy.h"
 #include "serialization/tosa_binary.h"
 #include "verif/suite/case.h"
@@ -50,6 +51,21 @@ std::vector<std::pair<const char*, std::vector<std::string>>> file_fields(const 
   return fields;
 }
 
+// The entries of meta.compliance for one output, which has a criterion.
+void add_criteria(const Case& test, const CaseOutput& output, std::vector<std::string>& entries) {
+  const auto add = [&](const std::string& name, const Criterion& criterion, std::string_view scales) {
+    entries.push_back(text("\n    {}: {}", quote(name), criterion_as_json(criterion, scales)));
+  };
+  Criterion criterion = *output.criterion;
+  if (!is_block_scaled(criterion.type)) return add(output.name, criterion, "");
+  if (has_scales_apart(test, output)) return add(output.name, criterion, (&output)[1].name);
+  add(output.name, criterion, output.name + "_scale");
+  criterion.type = DType::fp8ue8m0;
+  criterion.ulp = 1;
+  if (criterion.shape) criterion.shape = scale_shape(*criterion.shape);
+  add(output.name + "_scale", criterion, "");
+}
+
 // Written as text, since building a JSON value would be a third of the time that a small case takes.
 std::string new_descriptor(const Case& test) {
   std::string json = text("{{\n  \"version\": \"1.2\",\n  \"tosa_file\": {}", quote(test.graph_file));
@@ -67,8 +83,8 @@ std::string new_descriptor(const Case& test) {
   bool needs_bounds = false;
   for (const CaseOutput& output : test.outputs) {
     if (!output.criterion) continue;
-    criteria.push_back(text("\n    {}: {}", quote(output.name), criterion_as_json(*output.criterion)));
-    types.push_back(json_name(output.criterion->type));
+    add_criteria(test, output, criteria);
+    types.push_back(json_name(value_type(output.criterion->type)));
     if (output.criterion->shape) shapes.push_back(to_string(*output.criterion->shape));
     needs_bounds |= output.criterion->needs_bounds();
   }
@@ -106,9 +122,12 @@ void write_case(const Case& test, const Path& folder) {
     if (!input.source.empty()) {
       create_file(prefix + input.file, read_file(input.source, FileAccess::map).chars());
     } else if (const Tensor& value = input.value; value.has_value()) {
-      create_file(
-          prefix + input.file,
-          npy_header(npy_descr(value.type()), value.shape()).append(value.data<char>(), value.byte_size()));
+      encode_npy(prefix + input.file, value, {},
+                 [](const Path& path, std::string_view header, std::span<const std::byte> elements) {
+                   create_file(path.string(),
+                               std::string(header).append(reinterpret_cast<const char*>(elements.data()),
+                                                          elements.size()));
+                 });
     }
   }
   create_file(prefix + std::string(kDescriptorFile),

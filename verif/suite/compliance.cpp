@@ -1,5 +1,6 @@
 #include "verif/suite/compliance.h"
 
+#include <algorithm>
 #include <variant>
 
 #include "verif/suite/json.h"
@@ -59,8 +60,14 @@ void read_field(const Json& info, const Field& field, Criterion& criterion) {
 Criterion criterion_from_json(const Json& entry) {
   const auto mode_name = required<std::string>(entry, "mode");
   const std::optional<Mode> mode = parse_mode(mode_name);
-  if (!mode) fail("\"mode\" is {}, which is not a precision rule of TOSA 1.0", mode_name);
+  if (!mode) fail("\"mode\" is {}, which is not a precision rule of TOSA 1.0 or the 1.1 draft", mode_name);
   Criterion criterion{.mode = *mode, .type = type_field(entry, "data_type")};
+  if (entry.contains("scale_tensor_name")) {
+    criterion.type = block_scaled(criterion.type);
+    if (std::ranges::count(kBlockScaledTypes, criterion.type) == 0 ||
+        field_or(entry, "block_size", kBlockLength) != kBlockLength)
+      fail("it has a scale tensor, which needs an MX type and a block size of {}", kBlockLength);
+  }
   if (entry.contains("shape")) criterion.shape = required<Shape>(entry, "shape");
   // Arm's suites give the shape of a scalar, which is an empty list, as a scalar itself.
   if (criterion.type == DType::shape && criterion.shape == Shape()) criterion.shape = Shape{0};
@@ -71,7 +78,7 @@ Criterion criterion_from_json(const Json& entry) {
   return criterion;
 }
 
-std::string criterion_as_json(const Criterion& criterion) {
+std::string criterion_as_json(const Criterion& criterion, std::string_view scales) {
   const Criterion defaults;
   std::vector<std::string> info;
   for (const Field& field : kFields) {
@@ -83,9 +90,12 @@ std::string criterion_as_json(const Criterion& criterion) {
         },
         field.member);
   }
-  std::string json =
-      text(R"({{"mode": "{}", "data_type": "{}")", name_of(criterion.mode), json_name(criterion.type));
+  std::string json = text(R"({{"mode": "{}", "data_type": "{}")", name_of(criterion.mode),
+                          json_name(value_type(criterion.type)));
   if (criterion.shape) json += ", \"shape\": " + to_string(*criterion.shape);
+  if (is_block_scaled(criterion.type) || criterion.type == DType::fp8ue8m0)
+    json += text(", \"block_size\": {}", kBlockLength);
+  if (is_block_scaled(criterion.type)) json += ", \"scale_tensor_name\": " + dump_json(std::string(scales));
   if (!info.empty()) json += text(", \"{}\": {{{}}}", info_key(criterion.mode), join(info));
   return json + "}";
 }

@@ -9,7 +9,8 @@ namespace tosakit::verif {
 
 // Throws VerdictError.
 Criterion criterion_from_json(const nlohmann::json& entry);
-std::string criterion_as_json(const Criterion& criterion);
+// `scales` names the entry of a block-scaled output's scales.
+std::string criterion_as_json(const Criterion& criterion, std::string_view scales = {});
 
 // As a desc.json spells it, such as "FP32".
 std::string json_name(DType type);

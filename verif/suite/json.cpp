@@ -65,7 +65,7 @@ const Json& member(const Json& object, const char* key) {
 DType type_field(const Json& object, const char* key) {
   const auto name = required<std::string>(object, key);
   const std::optional<DType> type = parse_dtype(name);
-  if (!type) fail("\"{}\" is {}, which is not a type of TOSA 1.0", key, name);
+  if (!type) fail("\"{}\" is {}, which is not a type of TOSA 1.0 or the 1.1 draft", key, name);
   return *type;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/block_scale.h"
 #include "graph/declaration.h"
 #include "verif/data/dot_product_sets.h"
 #include "verif/data/values.h"
@@ -34,7 +35,9 @@ Tensor pseudo_random(const Json& info, const Tensor& like, bool as_unsigned) {
                                     std::clamp(std::max(ends[0], ends[1]), low, high));
   }
   const bool whole = !is_float(like.type()) || field_or(info, "round", false);
-  const DType wide = is_float(like.type()) ? DType::fp64 : DType::int48;
+  const DType wide = is_float(like.type())         ? DType::fp64
+                     : like.type() == DType::int64 ? DType::int64
+                                                   : DType::int48;
   const Tensor drawn = uniform_values({wide, like.shape()}, low, high, random);
   return tabulate(like, [&](int64_t i) { return whole ? std::round(drawn.real_at(i)) : drawn.real_at(i); });
 }
@@ -62,7 +65,7 @@ Tensor dot_product(const Json& info, const Tensor& like, Op op, int position) {
 
 bool accumulates(Op op) {
   return op == Op::reduce_sum || op == Op::reduce_product ||
-         (op != Op::unknown && op != Op::argmax && op != Op::max_pool2d &&
+         (op != Op::unknown && !declaration(op).has_attribute("nan_mode") &&
           declaration(op).family == Family::tensor);
 }
 
@@ -90,8 +93,8 @@ Tensor special(const Json& info, const Tensor& like, Op op, int position) {
       return tabulate(like, [&](int64_t i) { return i == 0 ? pattern.first : pattern.rest; });
   }
   if (set == "ALL_SMALL_VALUES") return uniform_values(like, -2, 2, random);
-  if (set != "DEFAULT" && set != "CAST_FP_TO_INT")
-    fail("\"special_test_set\" is {}, which TOSA 1.0's suites lack", set);
+  if (set != "DEFAULT" && !set.starts_with("CAST_") && !set.starts_with("REDUCE_PRODUCT"))
+    fail("\"special_test_set\" is {}, which this release does not know", set);
   if (is_float(like.type()) && accumulates(op)) return tame_special_values(like, 8, random);
   const std::vector<double> values = special_values(like.type());
   const auto start = field_or<uint64_t>(info, "start_idx", 0);
@@ -123,8 +126,16 @@ Tensor read_json_tensor(const Path& path, DType type) {
   });
 }
 
-Tensor generate_tensor(const Json& entry) {
+Tensor generate_tensor(const Json& entry, bool is_scaled) {
   const Tensor like(type_field(entry, "data_type"), required<Shape>(entry, "shape"));
+  if (is_scaled && has_whole_blocks(like.shape())) {
+    Json floats = entry;
+    floats["data_type"] = "FP32";
+    return scaled_in_blocks(generate_tensor(floats), block_scaled(like.type()));
+  }
+  // The data sets are made to fit the values' own type here, so they need no scales.
+  if (like.type() == DType::fp8ue8m0 && entry.contains("dot_product_info"))
+    return tabulate(like, [](int64_t) { return 1; });
   const auto generator = required<std::string>(entry, "generator");
   const Json& info = member(entry, (lower_case(generator) + "_info").c_str());
   const Op op = parse_op(field_or<std::string>(entry, "op", ""));

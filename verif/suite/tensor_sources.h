@@ -12,6 +12,6 @@ namespace tosakit::verif {
 Tensor read_json_tensor(const Path& path, DType type);
 
 // Data that meets an entry of `meta.data_gen.tensors`. Random values are ours, not those of Arm's library.
-Tensor generate_tensor(const nlohmann::json& entry);
+Tensor generate_tensor(const nlohmann::json& entry, bool is_scaled = false);
 
 }  // namespace tosakit::verif

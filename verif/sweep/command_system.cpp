@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/block_scale.h"
 #include "serialization/npy.h"
 #include "verif/sweep/process.h"
 
@@ -63,23 +64,35 @@ void stage(const Case& test, const Path& folder) {
   for (const auto& entry : fs::directory_iterator(test.folder)) {
     const std::string name = entry.path().filename().string();
     std::error_code ignored;
-    if (entry.is_regular_file(ignored) && std::ranges::count(test.outputs, name, &CaseOutput::file) == 0)
+    const auto is_result = [&](const CaseOutput& output) {
+      return name == output.file || name == scale_file(output.file);
+    };
+    if (entry.is_regular_file(ignored) && std::ranges::none_of(test.outputs, is_result))
       copy_file(entry.path(), folder / name, fs::copy_options::skip_existing, ignored);
   }
 }
 
-Tensor read_result(const Case& test, const CaseOutput& output, const Path& folder) {
+Tensor read_result_file(const Case& test, const TensorDef& def, const Path& folder, const std::string& file) {
   constexpr size_t kLargestHeader = 65536;
-  const TensorDef& def = declaration_of(test, output);
   const Tensor& declared = def.tensor;
-  const Path path = folder / output.file;
-  if (!is_regular_file(path)) fail("it did not write {}", output.file);
+  const Path path = folder / file;
+  if (!is_regular_file(path)) fail("it did not write {}", file);
   if (file_size(path) > kLargestHeader + 8 * static_cast<uintmax_t>(declared.size()))
-    fail("{} has {} bytes, too many for {}", output.file, file_size(path), describe(declared));
-  return about(output.file, [&] {
+    fail("{} has {} bytes, too many for {}", file, file_size(path), describe(declared));
+  return about(file, [&] {
     return to_tensor(parse_npy(read_file(path)).value(), declared.type(), leeway_for(*test.graph, def))
         .value();
   });
+}
+
+Tensor read_result(const Case& test, const CaseOutput& output, const Path& folder) {
+  const TensorDef& def = declaration_of(test, output);
+  const Tensor& declared = def.tensor;
+  if (!is_block_scaled(declared.type())) return read_result_file(test, def, folder, output.file);
+  const Tensor values = read_result_file(test, {.tensor = {value_type(declared.type()), declared.shape()}},
+                                         folder, output.file);
+  return with_scales(values, read_result_file(test, {.tensor = {DType::fp8ue8m0, declared.shape()}}, folder,
+                                              scale_file(output.file).string()));
 }
 
 Response failure(std::string cause, std::string detail) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/block_scale.h"
+
 namespace tosakit::verif {
 namespace {
 
@@ -16,8 +18,12 @@ Row skipped(std::string reason) { return {.outcome = Outcome::skipped, .detail =
 Row compare_results(const Case& test, const std::vector<Expectation>& expectations,
                     const std::vector<Tensor>& results) {
   for (size_t i = 0; i < expectations.size(); ++i) {
+    const Criterion& criterion = expectations[i].criterion;
+    const bool joins = is_block_scaled(criterion.type) && !is_block_scaled(results.at(i).type()) &&
+                       results.at(i + 1).shape() == scale_shape(results[i].shape());
     const std::optional<Mismatch> mismatch =
-        compare(expectations[i].criterion, expectations[i].reference, results.at(i));
+        compare(criterion, expectations[i].reference,
+                joins ? with_scales(results[i], results[i + 1]) : results.at(i));
     if (!mismatch) continue;
     Row row = failed("wrong result", text("'{}', {}", test.outputs[i].name, mismatch->message));
     row.picture = picture_of(results[i].shape(), mismatch->wrong);
@@ -111,7 +117,8 @@ class Judge {
 }  // namespace
 
 std::string reason_to_skip(const Case& test, const JudgeOptions& options) {
-  if (!test.unknown_needs.empty()) return text("it needs {}, which TOSA 1.0 lacks", join(test.unknown_needs));
+  if (!test.unknown_needs.empty())
+    return text("it needs {}, which this release does not know", join(test.unknown_needs));
   if (test.needs.met_by(options.features)) return "";
   const bool has_profile = Support{.one_of = test.needs.one_of}.met_by(options.features);
   return "it needs " +

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/block_scale.h"
 #include "verif/data/values.h"
 #include "verif/suite/case_reader.h"
 
@@ -24,15 +25,19 @@ std::optional<Criterion> criterion_of_graph(const Case& test, const CaseOutput& 
     Tensor& tensor = inputs.emplace_back(test.graph->main().find_tensor(name)->tensor);
     if (input != test.inputs.end()) tensor.share(input->value);
   }
-  return criterion_for(working[0]->op, working[0]->attributes, inputs, declared);
+  return criterion_for(working[0]->op, working[0]->attributes, inputs, declared, -1,
+                       test.graph->version.edition());
 }
 
 // Half the fraction bits of the graph's narrowest float, relative to the largest result.
 Criterion approximate_criterion(const Graph& graph, const Tensor& declared, const Tensor& reference) {
+  if (is_block_scaled(declared.type()))
+    return {.mode = Mode::ulp, .type = declared.type(), .shape = declared.shape(), .ulp = 2};
   int bits = float_format(declared.type()).fraction_bits;
   for (const Block& block : graph.blocks) {
     for (const TensorDef& def : block.tensors) {
-      if (is_float(def.tensor.type())) bits = std::min(bits, float_format(def.tensor.type()).fraction_bits);
+      if (is_float(def.tensor.type()) && def.tensor.type() != DType::fp8ue8m0)
+        bits = std::min(bits, float_format(def.tensor.type()).fraction_bits);
     }
   }
   return {.mode = Mode::max_relative,
@@ -61,6 +66,9 @@ class Oracle {
     const std::optional<Criterion> criterion =
         output.criterion ? output.criterion : criterion_of_graph(test_, output);
     if (!criterion) return {approximate_criterion(*test_.graph, declared, reference.values), reference, true};
+    if (criterion->type != declared.type() && criterion->type == block_scaled(declared.type()) &&
+        index + 1 < test_.outputs.size())
+      return {*criterion, {with_scales(reference.values, results(Precision::reference)[index + 1])}};
     if (criterion->type != declared.type())
       fail("'{}' is {} in the graph, and {} in meta.compliance", output.name, name_of(declared.type()),
            name_of(criterion->type));
@@ -89,7 +97,7 @@ class Oracle {
 
 // Says whether it changed anything. fp8 has no such freedom.
 bool flush(Tensor& tensor) {
-  if (!tensor.has_value() || !is_float(tensor.type()) || element_size(tensor.type()) == 1) return false;
+  if (!tensor.has_value() || !is_float(tensor.type()) || bit_width(tensor.type()) <= 8) return false;
   const double least = float_format(tensor.type()).normal_min;
   const auto is_subnormal = [least](double value) { return value != 0 && std::abs(value) < least; };
   const std::vector<double> values = tensor.reals();

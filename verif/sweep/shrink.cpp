@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graph/graph_index.h"
+#include "graph/versions.h"
 
 namespace tosakit::verif {
 namespace {
@@ -126,7 +127,7 @@ class Extract {
     if (part.outputs.empty()) fail("nothing is left to compare");
 
     block_.name = block_.region = kMainBlock;
-    Graph graph{.blocks = {std::move(block_)}};
+    Graph graph{kDraftVersion, {std::move(block_)}};
     std::set<const Block*> reached;
     for (size_t i = 0; i < graph.blocks.size(); ++i) {
       for (const Operator& op : std::vector(graph.blocks[i].operators)) {
@@ -136,6 +137,7 @@ class Extract {
         }
       }
     }
+    graph.version = lowest_version(graph);
     part.op = subject_of(graph);
     part.graph = std::make_shared<const Graph>(std::move(graph));
     return part;
