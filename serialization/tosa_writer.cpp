@@ -62,6 +62,8 @@ Ref write_tensor(FlatWriter& out, const TensorDef& def, Appendix* appendix) {
   return out.table(fields);
 }
 
+bool is_shape(const TensorDef& def) { return def.tensor.type() == DType::shape && def.tensor.rank() == 1; }
+
 Ref write_shape(FlatWriter& out, const TensorDef& def) {
   return out.table({{field::Shape::name, out.string(def.name)},
                     {field::Shape::rank, static_cast<uint32_t>(def.tensor.size())},
@@ -108,11 +110,11 @@ Ref write_block(FlatWriter& out, const Block& block, Appendix* appendix) {
   for (const TensorDef& def : block.tensors) {
     if (def.defect)
       def.defect->throw_unless_ok();  // What was wrong with it was not kept, so cannot be written.
-    if (def.tensor.type() == DType::shape && def.tensor.rank() == 1) {
-      shapes.push_back(write_shape(out, def));
-    } else {
-      tensors.push_back(write_tensor(out, def, appendix));
-    }
+    if (!is_shape(def)) tensors.push_back(write_tensor(out, def, appendix));
+  }
+  // Shapes come last, as they do when they are read, so that a graph's bytes survive reading and writing.
+  for (const TensorDef& def : block.tensors) {
+    if (is_shape(def)) shapes.push_back(write_shape(out, def));
   }
   return out.table({{field::Block::name, out.string(block.name)},
                     {field::Block::operators, out.tables(operators)},

@@ -75,6 +75,7 @@ void check_pad(Checker& spec) {
 void check_reshape(Checker& spec) {
   const Operand& shape = spec.inputs.back();
   const Shape expected = shape.known() ? reshaped(spec, spec.shape_values(spec.inputs.size() - 1)) : Shape();
+  if (spec.outputs.size() > 1) spec.expect_whole_blocks("values", spec.inputs[0].shape());
   spec.infer_output_shape(expected);
   expect_same_count(spec);
   spec.expect_output_rank(shape.shape()[0]);

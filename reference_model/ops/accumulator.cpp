@@ -37,6 +37,14 @@ Tensor initial_value(Op op, DType stored, NanMode nan_mode) {
   return Tensor::of(type, {}, {value});
 }
 
+// Their product is the largest that any order of multiplying can reach on the way.
+Tensor factors_of_at_least_one(const Tensor& factors) {
+  Tensor result = Tensor::uninitialized(DType::fp64, factors.shape());
+  for (int64_t i = 0; i < result.size(); ++i)
+    result.mutable_data<double>()[i] = std::max(std::abs(factors.data<double>()[i]), 1.0);
+  return result;
+}
+
 }  // namespace
 
 Accumulator::Accumulator(Op op, DType stored, DType declared_sum, NanMode nan_mode, Target target)
@@ -69,6 +77,7 @@ void AccumulatingNode::eval() {
   };
   const Accumulator tuned = accumulator(target());
   Tensor values = gives_bounds() && is_sum(op()) ? summand(0) : widened_input();
+  if (gives_bounds() && op() == Op::reduce_product) values = factors_of_at_least_one(values);
   if (values.type() != tuned.type()) {
     values = Tensor::uninitialized(tuned.type(), input().shape());
     ElementKernel(ElementOp::subtract_zero_point, input().type(), tuned.type(), target(),

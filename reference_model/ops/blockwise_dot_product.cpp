@@ -28,13 +28,16 @@ struct Blocks {
   }
 };
 
-// None is below fp32's smallest normal value, since that is the type in which they are read.
-Tensor magnitudes(const Tensor& values) {
-  Tensor result = Tensor::uninitialized(DType::fp64, values.shape());
-  std::transform(values.data<double>(), values.data<double>() + values.size(), result.mutable_data<double>(),
-                 [least = float_format(DType::fp32).normal_min](double value) {
-                   return std::max(std::abs(value), least);
-                 });
+// With the scales applied. None is below fp32's smallest normal value, since that is the type they are read
+// in.
+template <class T>
+Blocks<T> magnitudes(const Tensor& values, const Tensor& scales) {
+  Blocks<T> result{converted_floats(with_scales(values, scales), DType::fp64),
+                   Tensor::uninitialized(DType::fp64, scales.shape())};
+  std::fill_n(result.scales.template mutable_data<double>(), scales.size(), 1.0);
+  const double least = float_format(DType::fp32).normal_min;
+  for (double& value : std::span(result.values.template mutable_data<double>(), values.size()))
+    value = std::max(std::abs(value), least);
   return result;
 }
 
@@ -51,9 +54,9 @@ class BlockwiseDotProductNode : public GraphNode {
   template <class T>
   void compute() const {
     const auto blocks_at = [&](size_t index) {
-      return Blocks<T>{
-          gives_bounds() ? magnitudes(input(index)) : converted(input(index), output().type(), target()),
-          converted(input(index + 1), output().type(), target())};
+      if (gives_bounds()) return magnitudes<T>(input(index), input(index + 1));
+      return Blocks<T>{converted(input(index), output().type(), target()),
+                       converted(input(index + 1), output().type(), target())};
     };
     const Blocks<T> a = blocks_at(0);
     const Blocks<T> b = blocks_at(2);

@@ -1,4 +1,4 @@
-"""The TOSA 1.1 draft, through the programs. Expected values are numpy's, or follow from OCP Microscaling 1.0."""
+"""The 1.1 draft, through the programs. Expected values are numpy's, or follow from OCP Microscaling."""
 
 import json
 import subprocess
@@ -126,6 +126,33 @@ def test_tosa_verify_judges_values_with_their_scales(to_fp4, model, program, tmp
     ]
     result = program("tosa_verify", "--test_desc", to_fp4, *files, cwd=tmp_path)
     assert result.returncode == code, result.stderr
+
+
+def test_a_product_may_overflow_only_where_some_order_would(model, program, tmp_path):
+    case = JsonCase(minor=1)
+    x = case.input(np.array([[2.0**100, 2.0**-100, 2.0**100], [-2, 0.25, 3]], "f4"))
+    case.operator("REDUCE_PRODUCT", [x], case.output("FP32", (2, 1)), axis=1)
+    criterion = {"mode": "REDUCE_PRODUCT", "data_type": "FP32", "reduce_product_info": {"n": 3}}
+    fields = {"meta": {"compliance": {"tensors": {"y": criterion}}}}
+    descriptor = case.write(tmp_path, test_requirements={"bounds_file_required": True}, **fields)
+    assert model(descriptor, "--precise_mode=1").returncode == 0
+    assert np.load(tmp_path / "bounds_y.npy").tolist() == [[2.0**200], [6]]
+    files = [
+        "--imp_result_file",
+        "got.npy",
+        "--ref_result_file",
+        "y.npy",
+        "--bnd_result_file",
+        "bounds_y.npy",
+    ]
+    for got, code in (
+        ([2.0**100, -1.5], 0),
+        ([np.inf, -1.5], 0),
+        ([-np.inf, -1.5], 2),
+        ([2.0**100, -np.inf], 2),
+    ):
+        np.save(tmp_path / "got.npy", np.array(got, "f4").reshape(2, 1))
+        assert program("tosa_verify", "--test_desc", descriptor, *files, cwd=tmp_path).returncode == code
 
 
 def test_a_block_scaled_input_needs_its_scales(model, program, tmp_path):

@@ -77,7 +77,8 @@ TEST_CASE("the interpreter passes the draft's cases, and fails them with one bit
     CHECK_MESSAGE(row.outcome == Outcome::passed, test.name, ": ", row.detail);
     const bool has_loose_bound =
         test.op == "RESIZE" || (!test.expects_error && test.outputs[0].criterion->mode == Mode::dot_product);
-    if (test.tags[0] == "rank" && !has_loose_bound)
+    // A lone result may be 0, whose sign does not count.
+    if (test.tags[0] == "rank" && !has_loose_bound && !test.name.ends_with("rank0"))
       CHECK_MESSAGE(judge(test, {flipping}).row.outcome == Outcome::failed, test.name);
   }
 }

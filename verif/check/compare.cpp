@@ -86,6 +86,7 @@ class FloatComparison {
           return Tolerance{std::max(c.max * c.scale, c.ulp_bound * epsilon_ * magnitude_of(c.max))};
         });
       case Mode::reduce_product: {
+        if (bounds_ != nullptr) return product_in_any_order();
         const double growth = math::pow(1 + epsilon_ / 2, static_cast<double>(c.factors)) - 1;
         return within([&](int64_t i) { return Tolerance{growth * magnitude_of(expected_[i])}; });
       }
@@ -169,6 +170,27 @@ class FloatComparison {
     };
     return scan(result_, alike, [&](int64_t i) {
       return both_values(i) + ", which must agree in sign and in being finite, infinite or NaN";
+    });
+  }
+
+  // The draft's rule. The bound is the largest partial product of any order, so the reference over the bound
+  // is the smallest: the one may overflow, and the other lose bits as a subnormal.
+  [[nodiscard]] std::optional<Mismatch> product_in_any_order() const {
+    const auto fits = [&](int64_t i) {
+      const double got = got_[i];
+      const double expected = expected_[i];
+      if (std::isnan(expected)) return std::isnan(got) || std::isinf(bounds_[i]);
+      const double smallest = std::isinf(bounds_[i]) ? 0 : std::abs(expected) / bounds_[i];
+      if (bounds_[i] > format_.normal_max && !std::isfinite(got))
+        return std::isnan(got) ? smallest < format_.normal_min : std::signbit(got) == std::signbit(expected);
+      if (expected == 0 || std::isnan(got)) return got == 0;
+      const double step = epsilon_ / 2 * std::max(1.0, format_.normal_min / smallest);
+      const double growth =
+          std::isinf(step) ? step : math::pow(1 + step, static_cast<double>(criterion_.factors)) - 1;
+      return accepts(got, expected, {growth * magnitude_of(expected)});
+    };
+    return scan(result_, fits, [&](int64_t i) {
+      return text("{}, with partial products of up to {:.6g}, by REDUCE_PRODUCT", both_values(i), bounds_[i]);
     });
   }
 
@@ -271,7 +293,8 @@ std::optional<Mismatch> compare(const Criterion& criterion, const Reference& ref
   const Tensor declared(criterion.type, criterion.shape.value_or(reference.values.shape()));
   const Tensor precise(precise_type(declared.type()), declared.shape());
   expect_reference("reference", reference.values, precise);
-  if (criterion.needs_bounds()) expect_reference("bounds", reference.bounds, precise);
+  if (criterion.needs_bounds() || (criterion.mode == Mode::reduce_product && reference.bounds.has_value()))
+    expect_reference("bounds", reference.bounds, precise);
   if (!same_type_and_shape(result, declared))
     return Mismatch{text("got {}, expected {}", describe(result), describe(declared))};
 

@@ -52,8 +52,9 @@ void Emitter::negative(Case test, std::string_view name, Rule rule) {
 
 std::string label_of(const OpDecl& decl, const TypeRow& row) {
   if (decl.type_columns.size() == 0) return "any";
-  return join(std::span(row.types).first(decl.type_columns.size()), "_",
-              [](DType type) { return name_of(type); });
+  const bool is_unscaled = &decl == declaration(decl.op).unscaled;
+  return (is_unscaled ? "unscaled_" : "") + join(std::span(row.types).first(decl.type_columns.size()), "_",
+                                                 [](DType type) { return name_of(type); });
 }
 
 }  // namespace tosakit::verif

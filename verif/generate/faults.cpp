@@ -285,6 +285,7 @@ bool unsigned_zero_point(Draft& draft, size_t form) {
 bool partial_blocks(Draft& draft, size_t) {
   if (!draft.in_blocks()) return false;
   draft.settle();
+  draft.binding = Binding::fewest;  // No file could hold such a constant's scales.
   const int64_t length = (draft.inputs.empty() ? draft.outputs[0] : draft.inputs[0]).shape().back();
   for (auto* tensors : {&draft.inputs, &draft.outputs}) {
     for (Tensor& tensor : *tensors) {

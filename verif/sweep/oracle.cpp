@@ -72,7 +72,9 @@ class Oracle {
     if (criterion->type != declared.type())
       fail("'{}' is {} in the graph, and {} in meta.compliance", output.name, name_of(declared.type()),
            name_of(criterion->type));
-    if (criterion->needs_bounds())
+    const bool is_drafts_product =
+        criterion->mode == Mode::reduce_product && test_.graph->version.edition() == Edition::v1_1;
+    if (criterion->needs_bounds() || is_drafts_product)
       reference = {results(Precision::reference)[index], results(Precision::bounds)[index]};
     return {*criterion, reference};
   }
