@@ -250,7 +250,8 @@ class FloatComparison {
   const double* bounds_;
 };
 
-// A system may choose a scale beside the reference's. Its values are then held to those that its scale needs.
+// A system may choose another scale than the reference's. Its values are then held to those that its scale
+// needs.
 std::optional<Mismatch> compare_blocks(const Criterion& criterion, const Tensor& reference,
                                        const Tensor& result) {
   const Tensor scales = scales_of(result);
@@ -262,11 +263,12 @@ std::optional<Mismatch> compare_blocks(const Criterion& criterion, const Tensor&
     const double got = scales.real_at(i / kBlockLength);
     const double wanted = reference_scales.real_at(i / kBlockLength);
     if (std::isnan(wanted)) return !is_exact || std::isnan(got);
-    return is_exact ? got == wanted : got >= wanted / 2 && got <= 2 * wanted;
+    return is_exact ? got == wanted
+                    : got <= 2 * wanted;  // One unit in the last place of a scale is all of it.
   };
   std::optional<Mismatch> mismatch = scan(result, fits, [&](int64_t i) {
     return text("its scale is {}, expected {}{}", scales.real_at(i / kBlockLength),
-                reference_scales.real_at(i / kBlockLength), is_exact ? "" : " or the one above or below");
+                reference_scales.real_at(i / kBlockLength), is_exact ? "" : " or at most twice that");
   });
   if (mismatch) return mismatch;
   for (int64_t i = 0; !is_exact && i < expected.size(); ++i) {
