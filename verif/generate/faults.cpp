@@ -19,9 +19,11 @@ constexpr size_t kOperands = 5;
 // Any value that the tensor has is repeated to fill the new shape.
 void recast(Tensor& tensor, DType type, Shape shape) {
   const Tensor like(type, std::move(shape));
-  tensor = tensor.has_value() && tensor.size() > 0
-               ? tabulate(like, [&](int64_t i) { return tensor.real_at(i % tensor.size()); })
-               : like;
+  const auto value_at = [&](int64_t i) {
+    const double value = tensor.real_at(i % tensor.size());
+    return type == DType::boolean && value != 0 ? 1 : value;
+  };
+  tensor = tensor.has_value() && tensor.size() > 0 ? tabulate(like, value_at) : like;
 }
 
 bool add_axis(Tensor& tensor) {
