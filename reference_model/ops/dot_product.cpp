@@ -12,12 +12,6 @@
 namespace tosakit {
 namespace {
 
-// One of the equal parts of a tensor, flattened.
-Tensor part_of(const Tensor& tensor, int64_t part, int64_t parts) {
-  const size_t size = tensor.byte_size() / parts;
-  return {tensor.type(), {tensor.size() / parts}, tensor.buffer().slice(part * size, size)};
-}
-
 class DotProductNode : public GraphNode {
  public:
   explicit DotProductNode(NodeSetup setup)

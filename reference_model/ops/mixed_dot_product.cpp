@@ -5,7 +5,7 @@
 #include "core/block_scale.h"
 #include "core/strided_copy.h"
 #include "graph/window_axes.h"
-#include "kernels/dot_product.h"
+#include "kernels/bf16_dot_product.h"
 #include "reference_model/ops/draft_nodes.h"
 #include "reference_model/ops/nodes.h"
 
@@ -68,8 +68,10 @@ class MixedDotProductNode : public GraphNode {
   [[nodiscard]] Tensor factor(size_t index) const {
     Tensor values = input(index);
     if (is_float(values.type())) {
-      // Each factor is rounded to the accumulator's type, which only a scale can make inexact.
-      values = converted_floats(converted_floats(values, accumulator_), sum_type_);
+      // Each factor is rounded to the accumulator's type first.
+      if (is_narrow_float(accumulator_) && values.type() != accumulator_)
+        values = converted_floats(values, accumulator_);
+      values = converted(values, sum_type_, target());
     }
     if (!is_matmul(op())) return values;
     const Shape& b = input(1).shape();
@@ -99,7 +101,7 @@ class MixedDotProductNode : public GraphNode {
         {plain_, setup().row, std::move(signature), {&sums_}, setup().context, setup().scope});
   }
 
-  // No tuned kernel has such an accumulator.
+  // None of 1.0's operators has such an accumulator.
   void sum_in_bf16() {
     const Shape& shape = factors_[0].shape();
     const int64_t parts = is_matmul(op()) ? shape[0] : 1;
@@ -117,15 +119,16 @@ class MixedDotProductNode : public GraphNode {
                                  problem.axes.end());
     }
     sums_.allocate();
-    pool().for_each(parts, [&](size_t part) {
-      const auto part_of = [&](const Tensor& tensor) {
-        const size_t size = tensor.byte_size() / parts;
-        return Tensor(tensor.type(), {tensor.size() / parts}, tensor.buffer().slice(part * size, size));
-      };
-      Tensor results = part_of(sums_);
-      static_cast<void>(
-          literal_dot_product(problem, part_of(factors_[0]), part_of(factors_[1]), no_bias_, results));
-    });
+    for (int64_t part = 0; part < parts; ++part) {
+      const Tensor a = part_of(factors_[0], part, parts);
+      const Tensor b = part_of(factors_[1], part, parts);
+      Tensor results = part_of(sums_, part, parts);
+      if (target() == Target::literal) {
+        static_cast<void>(literal_dot_product(problem, a, b, no_bias_, results));  // Floats break no rule.
+      } else {
+        bf16_dot_product(problem, a, b, results, pool());
+      }
+    }
   }
 
   [[nodiscard]] Tensor finished(const Tensor& sums) const {

@@ -38,6 +38,12 @@ struct AxisSplit {
   int64_t inner;
 };
 
+// One of the equal parts of a tensor, flattened.
+inline Tensor part_of(const Tensor& tensor, int64_t part, int64_t parts) {
+  const size_t size = tensor.byte_size() / parts;
+  return {tensor.type(), {tensor.size() / parts}, tensor.buffer().slice(part * size, size)};
+}
+
 // The strides with which an input is read along the axes of a broadcast output.
 inline Shape broadcast_strides(const Shape& shape) {
   Shape strides = dense_strides(shape);

@@ -83,6 +83,19 @@ TEST_CASE("the interpreter passes the draft's cases, and fails them with one bit
   }
 }
 
+TEST_CASE("the draft's dot products give the literal kernels' bytes") {
+  size_t count = 0;
+  for (const Case& test : draft_suite().cases) {
+    if (test.graph->version == SpecVersion() || test.expects_error ||
+        declaration(parse_op(test.op)).family != Family::tensor || test.tags[0] == "data_set" ||
+        (count++ % 7 != 0 && sample_step() > 1))
+      continue;
+    CHECK_MESSAGE((interpret(test, {.threads = 2}, {}).value() ==
+                   interpret(test, {.target = Target::literal}, {}).value()),
+                  test.name);
+  }
+}
+
 TEST_CASE("each case's shapes follow from those of its inputs") {
   size_t count = 0;
   for (const Case& test : draft_suite().cases) {
