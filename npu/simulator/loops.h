@@ -63,6 +63,8 @@ struct Loops {
   // Adds `values` to the totals, or keeps the greater of the two.
   void (*pool)(bool maximum, const int32_t* values, int64_t* totals, size_t count);
   void (*pool_words)(bool maximum, const int32_t* values, int32_t* totals, size_t count);
+  // Their sum or their maximum.
+  int32_t (*fold_words)(bool maximum, const int32_t* values, size_t count);
   // To results of 1, 2 and 8 bytes.
   Scaling<int32_t> scale32[3];
   Scaling<int64_t> scale64[3];

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "kernels/dispatch.h"
 #include "npu/simulator/loops.h"
@@ -12,6 +13,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace tosakit::npu::HWY_NAMESPACE {
 namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
 
 template <class Element>
 void widen_from(int32_t zero_point, const std::byte* elements, int32_t* HWY_RESTRICT values, size_t count) {
@@ -78,6 +81,16 @@ void pool(bool maximum, const int32_t* values, Total* HWY_RESTRICT totals, size_
   }
 }
 
+int32_t fold_words(bool maximum, const int32_t* values, size_t count) {
+  const hn::CappedTag<int32_t, 8> d;
+  if (!maximum) return std::accumulate(values, values + count, 0);
+  if (count < hn::Lanes(d)) return *std::max_element(values, values + count);
+  auto greatest = hn::LoadU(d, values + count - hn::Lanes(d));
+  for (size_t i = 0; i + hn::Lanes(d) < count; i += hn::Lanes(d))
+    greatest = hn::Max(greatest, hn::LoadU(d, values + i));
+  return hn::GetLane(hn::MaxOfLanes(d, greatest));
+}
+
 template <class Value, class Result>
 void scale(const ScaleRun& given, const Value* values, void* results, size_t count) {
   const ScaleRun run = given;
@@ -96,7 +109,6 @@ void scale(const ScaleRun& given, const Value* values, void* results, size_t cou
 
 template <class Result>
 void scale_words(const WordScaleRun& given, const int32_t* values, void* results, size_t count) {
-  namespace hn = hwy::HWY_NAMESPACE;
   const WordScaleRun run = given;
   const hn::CappedTag<int32_t, Loops::kWordStep> d;
   const hn::Repartition<int64_t, decltype(d)> longs;
@@ -135,6 +147,7 @@ const Loops& loops() {
                                 combine_words,
                                 pool<int64_t>,
                                 pool<int32_t>,
+                                fold_words,
                                 {scale<int32_t, uint8_t>, scale<int32_t, uint16_t>, scale<int32_t, int64_t>},
                                 {scale<int64_t, uint8_t>, scale<int64_t, uint16_t>, scale<int64_t, int64_t>},
                                 {scale_words<uint8_t>, scale_words<uint16_t>}};

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/strided_copy.h"
 #include "npu/simulator/strips.h"
 
 namespace tosakit::npu {
@@ -23,8 +24,11 @@ void copy_pixels(std::byte* to, int64_t to_step, const std::byte* from, int64_t 
     case 8: return copy(8);
     case 16: return copy(16);
     case 32: return copy(32);
-    default: return copy(strip.bytes);
+    default: break;
   }
+  if (to_step < strip.bytes) return copy(strip.bytes);  // Pixels that overlap are written in order.
+  CopyAxis axes[] = {{strip.pixels, from_step, to_step}, {strip.bytes, 1, 1}};
+  strided_copy(from, to, 1, axes);
 }
 
 int64_t dense_offset(const Strip& strip, const Extent& size) {

@@ -35,12 +35,13 @@ class Pooling {
 
   void run() const {
     const int64_t row_work = op_.macs() / op_.size.height;
+    const bool in_words = machine_.target != Target::literal && bound_ <= INT32_MAX;
     const bool copies = op_.y.span == 1 && op_.x == KernelAxis() && !op_.sums_depth();
     machine_.pool.for_ranges(op_.size.height, kThreadGrain / row_work + 1, [&](size_t begin, size_t end) {
       const Span rows{static_cast<int64_t>(begin), static_cast<int64_t>(end)};
       if (copies) return copy_rows(rows);
-      machine_.target != Target::literal&& bound_ <= INT32_MAX ? pool_rows<int32_t>(rows)
-                                                               : pool_rows<int64_t>(rows);
+      if (in_words && op_.y == KernelAxis() && op_.upscale == Upscale::none) return pool_within_rows(rows);
+      in_words ? pool_rows<int32_t>(rows) : pool_rows<int64_t>(rows);
     });
   }
 
@@ -76,6 +77,24 @@ class Pooling {
 
   void copy_rows(const Span& rows) const {
     write_rows<int32_t>(rows, [&](int64_t y, int32_t* values) { read_row(y * op_.y.stride, values); });
+  }
+
+  // Each window lies in one row, and the rows may be short, so several are read at once.
+  void pool_within_rows(const Span& rows) const {
+    const int64_t length = input_.width * input_.depth;
+    const int64_t batch = std::clamp<int64_t>(kBatch / length, 1, rows.end - rows.begin);
+    std::vector<int32_t> values(batch * length);
+    Span held{rows.begin, rows.begin};
+    write_rows<int32_t>(rows, [&](int64_t y, int32_t* results) {
+      if (y == held.end) {
+        held = {y, std::min(y + batch, rows.end)};
+        machine_.loops.widen(op_.ifm.type, op_.ifm.zero_point, ifm_.data() + y * length * op_.ifm.type.size,
+                             values.data(), (held.end - y) * length);
+      }
+      for (int64_t x = 0; x < op_.size.width; ++x)
+        pool_columns(values.data() + (y - held.begin) * length, window(op_.x, x, input_.width), 1,
+                     results + x * op_.size.depth);
+    });
   }
 
   template <class Total>
@@ -114,9 +133,11 @@ class Pooling {
     const Total* first = columns + span.begin * depth;
     const Total* last = columns + span.end * depth;
     if (op_.size.depth == 1) {
-      *results = maximum_
-                     ? std::accumulate(first, last, *first, [](Total a, Total b) { return std::max(a, b); })
-                     : std::accumulate(first, last, Total{0});
+      if constexpr (sizeof(Total) == sizeof(int32_t)) {
+        *results = machine_.loops.fold_words(maximum_, first, last - first);
+      } else {
+        *results = maximum_ ? *std::max_element(first, last) : std::accumulate(first, last, Total{0});
+      }
     } else {
       std::copy_n(first, depth, results);
       for (const Total* next = first + depth; next < last; next += depth) {
