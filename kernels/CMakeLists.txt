@@ -5,6 +5,8 @@ file(GLOB simd_sources CONFIGURE_DEPENDS *_simd.cpp)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O3)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # So that independent chains of steps are interleaved.
   set_property(SOURCE transcendental_simd.cpp APPEND PROPERTY COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
+else()  # Some elementwise loops have no vector form on some targets.
+  set_property(SOURCE elementwise_simd.cpp APPEND PROPERTY COMPILE_OPTIONS -Wno-pass-failed)
 endif()
 target_compile_definitions(tosakit_kernels PRIVATE HWY_IS_DEBUG_BUILD=0)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -207,20 +207,21 @@ bool scale_doubles(const RescaleParams& params, const VectorScales& scales, cons
   const int32_t output_zp = params.output_zp;
   const auto min = static_cast<double>(params.clip.min - output_zp);
   const auto max = static_cast<double>(params.clip.max - output_zp);
-  const double most = params.scale32 ? 0.5 : math::kInfinity;
+  constexpr double kLargest = 0x1.fp30;
+  [[maybe_unused]] const double most = params.scale32 ? 0.5 : math::kInfinity;
   uint64_t doubts = 0;
   for (size_t i = 0; i < count; ++i) {
     const double unit = std::bit_cast<float>((127 - 32 + left_shifts[i] - right_shifts[i]) << 23);
     using Factor = std::conditional_t<std::is_void_v<Real>, double, Real>;
-    const double product = static_cast<Factor>(values[i]) * static_cast<Factor>(multipliers[i]);
-    const double scaled = product * unit;
-    double rounded = (scaled + kRounder) - kRounder;
-    double room = std::abs(values[i]) * unit < most ? 0x1.fp30 : 0;
-    if constexpr (std::is_void_v<Real>) {
-      rounded += scaled - rounded == 0.5 ? 1 : 0;
-      room = std::abs(product) < 0x1p53 ? room : 0;
+    double product = static_cast<Factor>(values[i]) * static_cast<Factor>(multipliers[i]);
+    if constexpr (std::is_void_v<Real>) product += 0.5;  // Which moves only the ties: upwards.
+    const double rounded = (product * unit + kRounder) - kRounder;
+    if constexpr (std::is_void_v<Real>) {  // Only a 16-bit multiplier comes here, and has no range check.
+      doubts |= std::abs(product) * (unit > 0x1p-21 ? unit : 0x1p-21) < kLargest ? 0 : ~uint64_t{0};
+    } else {
+      doubts |= std::abs(values[i]) * unit < most ? 0 : ~uint64_t{0};
+      doubts |= std::abs(rounded) < kLargest ? 0 : ~uint64_t{0};
     }
-    doubts |= std::abs(scaled) < room ? 0 : ~uint64_t{0};
     const double raised = rounded > min ? rounded : min;
     results[i] = static_cast<int32_t>(raised < max ? raised : max) + output_zp;
   }

@@ -115,7 +115,7 @@ def tosa_rows(timer: Timer, wanted: Wanted, cpus: set[int]) -> Iterator[Row]:
                 yield replace(timer.case(work, case, precise), limit=None)
     case = DATA / "tosa" / "networks-1.0" / "mobilenet_v2_int8"
     if wanted(work := "`mobilenet_v2_int8` as TOSA, whole process"):
-        row = timer.whole(work, case, [], 3 * timer.rounds)
+        row = timer.whole(work, case, [], 4 * timer.rounds)
         yield replace(row, target="60x Arm's process", gap=60 * (row.gap or 0))
     if len(cpus) > 1 and wanted(work := "`mobilenet_v2_int8` on two threads"):
         yield on_two_threads(timer, work, case, cpus)
