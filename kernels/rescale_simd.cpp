@@ -205,27 +205,28 @@ bool scale_doubles(const RescaleParams& params, const VectorScales& scales, cons
   const int32_t* left_shifts = scales[VectorScales::left_shift] + channel;
   const int32_t* right_shifts = scales[VectorScales::right_shift] + channel;
   const int32_t output_zp = params.output_zp;
-  const auto min = static_cast<double>(params.clip.min - output_zp);
-  const auto max = static_cast<double>(params.clip.max - output_zp);
-  constexpr double kLargest = 0x1.fp30;
-  [[maybe_unused]] const double most = params.scale32 ? 0.5 : math::kInfinity;
+  const auto min = static_cast<int32_t>(params.clip.min - output_zp);
+  const auto max = static_cast<int32_t>(params.clip.max - output_zp);
+  // A magnitude that is too large makes one of the differences below negative.
+  const auto excess = [](double limit, double value)
+                          HWY_ATTR { return std::bit_cast<uint64_t>(limit - std::abs(value)); };
+  [[maybe_unused]] const double most = params.scale32 ? 0.5 - 0x1p-54 : 0x1p60;
   uint64_t doubts = 0;
   for (size_t i = 0; i < count; ++i) {
     const double unit = std::bit_cast<float>((127 - 32 + left_shifts[i] - right_shifts[i]) << 23);
     using Factor = std::conditional_t<std::is_void_v<Real>, double, Real>;
     double product = static_cast<Factor>(values[i]) * static_cast<Factor>(multipliers[i]);
-    if constexpr (std::is_void_v<Real>) product += 0.5;  // Which moves only the ties: upwards.
-    const double rounded = (product * unit + kRounder) - kRounder;
     if constexpr (std::is_void_v<Real>) {  // Only a 16-bit multiplier comes here, and has no range check.
-      doubts |= std::abs(product) * (unit > 0x1p-21 ? unit : 0x1p-21) < kLargest ? 0 : ~uint64_t{0};
+      doubts |= excess(0x1p51, product);
+      product += 0.5;  // Which moves only the ties: upwards.
     } else {
-      doubts |= std::abs(values[i]) * unit < most ? 0 : ~uint64_t{0};
-      doubts |= std::abs(rounded) < kLargest ? 0 : ~uint64_t{0};
+      doubts |= excess(most, values[i] * unit);
     }
-    const double raised = rounded > min ? rounded : min;
-    results[i] = static_cast<int32_t>(raised < max ? raised : max) + output_zp;
+    doubts |= excess(0x1.fp30, product * unit);
+    const auto rounded = static_cast<int32_t>(std::bit_cast<uint64_t>(product * unit + kRounder));
+    results[i] = std::min(std::max(rounded, min), max) + output_zp;
   }
-  return doubts == 0;
+  return doubts >> 63 == 0;
 }
 
 template <class In>
