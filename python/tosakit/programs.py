@@ -5,9 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tosakit import _native
 from tosakit.errors import Error, error_for
 
-BIN_DIR = Path(__file__).parent / "bin"
+BIN_DIR = Path(_native.__file__).parent / "bin"
 
 
 def command(*arguments: str | int | os.PathLike[str]) -> str:
