@@ -88,7 +88,7 @@ def as_input(value: Any, tosa_type: str, descr: str, name: str) -> Array:
             return array.view(f"V{dtype.itemsize}")
         if "int" in dtype.name:
             return array.astype(np.int8)
-    elif dtype.kind in "biufV" and dtype.itemsize <= 8:
+    elif dtype.kind in ("f" if wanted.char in "efd" else "biufV") and dtype.itemsize <= 8:
         return in_native_order(array)
     raise Error(f"the array for '{name}' holds {dtype}, and the tensor is {tosa_type}")
 

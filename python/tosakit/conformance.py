@@ -103,6 +103,9 @@ def conform(
     """
     if system is not None and command is not None:
         raise Error("give either a system or a command, not both")
+    folders = _source.paths(suites)
+    if not folders:
+        raise Error("no suite was given")
     if resume and json is None:
         raise Error("resume needs the json file of the sweep to resume")
     if callable(system):
@@ -117,7 +120,7 @@ def conform(
     options = {
         **{key: _source.names(value) for key, value in lists.items()},
         **{key: _source.path(value) for key, value in files.items()},
-        "suites": _source.paths(suites),
+        "suites": folders,
         "name": name,
         "is_command": command is not None,
         "reproducer": f"{reproducer} --timeout={timeout}",

@@ -144,6 +144,9 @@ def load(
         custom_ops: Functions for CUSTOM operators, by domain and name.
         custom_op_libraries: Shared libraries of them.
     """
+    for key in custom_ops or ():
+        if not isinstance(key, tuple) or [type(part) for part in key] != [str, str]:
+            raise TypeError(f"custom_ops: {key!r} is not a domain and a name")
     source = _source.read(model)
     options = {
         "threads": threads,
@@ -156,4 +159,8 @@ def load(
         "custom_ops": dict(custom_ops or {}),
         "custom_op_libraries": _source.paths(custom_op_libraries),
     }
-    return Model(source, _native.Model(source, options))
+    loaded = Model(source, _native.Model(source, options))
+    shapes = [port.shape for port in loaded.inputs]
+    if input_shapes and shapes != [tuple(shape) for shape in input_shapes]:
+        raise Error(f"input_shapes: the model's inputs can only be {shapes}")
+    return loaded

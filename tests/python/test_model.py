@@ -95,6 +95,8 @@ def test_a_wrong_array_is_named(subtract, arrays, cause):
     [
         ({"kernels": "fast"}, tosakit.Error, "kernels: 'fast' is not one of tuned"),
         ({"level": "9K"}, tosakit.Error, "level: '9K'"),
+        ({"input_shapes": [(2, 7, 7, 1)]}, tosakit.Error, r"can only be \[\(1, 7, 7, 1\)\]"),
+        ({"custom_ops": {"cumsum": print}}, TypeError, "not a domain and a name"),
         ({"threads": -1}, TypeError, "threads cannot be -1"),
         ({"custom_op_libraries": "/no/such.so"}, tosakit.Error, "/no/such.so"),
     ],
@@ -206,6 +208,11 @@ def test_without_ml_dtypes_narrow_floats_are_bits(tmp_path):
         print(y.dtype, hex(y.view("u2")[0]))
     """
     assert run_python(source, tmp_path / "cast.tosa") == "|V2 0x3f80\n"
+
+
+def test_integers_are_never_taken_as_the_bits_of_a_float_that_numpy_has():
+    with pytest.raises(tosakit.Error, match="holds uint32, and the tensor is fp32"):
+        tosakit.load(cast("FP32", "FP16", 1)).run(np.uint32([1]))
 
 
 def test_precise_mode():

@@ -135,6 +135,12 @@ def test_velas_main(tmp_path, capsys):
     assert tosakit.simulate(tmp_path / "output" / "out_vela.npz", falling)[1].item() == 2
 
 
+def test_versions(capsys):
+    assert vela.main(["--version"]) == 0
+    assert capsys.readouterr().out == f"tosakit {tosakit.__version__}\n"
+    assert tosakit.command("--version") == f"{tosakit.__version__}\n"
+
+
 @pytest.mark.parametrize(
     ("graph", "flag", "cause"),
     [

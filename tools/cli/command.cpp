@@ -75,6 +75,8 @@ Command::Option Command::flag(const std::string& names, const std::string& help,
   return Option(app_->add_flag(names, target, help));
 }
 
+void Command::version(const std::string& line) const { app_->set_version_flag("--version", line); }
+
 void Command::action(std::function<Verdict()> work) const {
   app_->callback([program = program_.get(), work = std::move(work)] { program->chosen = work; });
 }
@@ -89,6 +91,8 @@ int Command::main(int argc, char** argv) const {
       app_->parse(argc, argv);
     } catch (const CLI::CallForHelp&) {
       return print(app_->help());
+    } catch (const CLI::CallForVersion& version) {
+      return print(tosakit::text("{}\n", version.what()));
     } catch (const CLI::ParseError& error) {
       fail("{} (see --help)", error.what());
     }

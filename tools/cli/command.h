@@ -52,6 +52,9 @@ class Command {
   Option boolean(const std::string& names, const std::string& help, bool& target) const;
   Option flag(const std::string& names, const std::string& help, bool& target) const;
 
+  // Adds --version, which prints this line and does nothing else.
+  void version(const std::string& line) const;
+
   // What to do once the arguments are parsed, if they choose this command.
   void action(std::function<Verdict()> work) const;
 

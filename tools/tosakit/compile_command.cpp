@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/version.h"
 #include "driver/compile_html.h"
 #include "driver/compile_report.h"
 #include "driver/stimulus.h"
@@ -164,6 +165,7 @@ void add_compile_command(const Command& program) {
                arguments->lists_cpu_operators);
   command.flag("--supported-ops-report", "List the TOSA operators that can run on the NPU",
                arguments->lists_support);
+  command.version(text("tosakit {}", release()));
   add_release_flag(command, options.release);
   add_ignored_flags(command, arguments->ignored);
   command.action([arguments] { return compile(*arguments); });

@@ -11,6 +11,7 @@ namespace tosakit {
 int main(int argc, char** argv) {
   using namespace tosakit;
   const Command program("tosakit", text("Tools for TOSA graphs and NPU software, version {}.", release()));
+  program.version(std::string(release()));
 #define COMMAND(add) add(program);
 #include "commands.def"
 #undef COMMAND
