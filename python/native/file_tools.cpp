@@ -1,6 +1,7 @@
 // Inspecting, converting and compiling.
 #include <pybind11/stl.h>
 
+#include "driver/compile_html.h"
 #include "driver/compile_report.h"
 #include "driver/convert.h"
 #include "driver/inspection.h"
@@ -62,6 +63,7 @@ CompileOptions compile_options(const py::dict& given) {
   options.separate_io = option<bool>(given, "separate_io_regions");
   for (const std::string& name : option<Words>(given, "ignore_ops")) options.ignored_operators.insert(name);
   options.release = parsed_option(given, "match", tflite::parse_release);
+  options.wants_profile = option<bool>(given, "html");
   options.threads = option<uint16_t>(given, "threads");
   return options;
 }
@@ -76,6 +78,7 @@ py::tuple compile(const py::object& source, const py::dict& given) {
   return py::make_tuple(
       to_bytes(compilation.file), kFormatNames[static_cast<size_t>(compilation.format)], operators,
       to_str(describe_placement(compilation, true) + CompileSummary(compilation, options).as_text()),
+      to_str(options.wants_profile ? as_html(compilation, options, file.name.stem().string()) : ""),
       to_list(compilation.notes));
 }
 

@@ -29,6 +29,8 @@ class CompiledModel:
     operators: tuple[PlacedOperator, ...] = field(repr=False)
     report: str = field(repr=False)
     """What `tosakit compile` prints."""
+    html: str = field(repr=False)
+    """The web page of `tosakit compile --html`, if it was asked for."""
     _system: dict[str, Any] = field(repr=False, compare=False)
 
     @property
@@ -61,6 +63,7 @@ def compile(
     separate_io_regions: bool = False,
     ignore_ops: _source.Names = (),
     match: _source.Release = "tflite",
+    html: bool = False,
     threads: int = 1,
 ) -> CompiledModel:
     """Compiles a .tflite or TOSA model, checks it in the simulator, and writes it to any `output`.
@@ -87,16 +90,17 @@ def compile(
         "separate_io_regions": separate_io_regions,
         "ignore_ops": _source.names(ignore_ops),
         "match": match,
+        "html": html,
         "threads": threads,
     }
-    data, chosen_format, operators, report, notes = _native.compile(source, options)
+    data, chosen_format, operators, report, page, notes = _native.compile(source, options)
     if output is not None:
         _native.write_file(_source.path(output), data)
     _source.warn(notes)
     placed = tuple(
         PlacedOperator(name, description, reason or None) for name, description, reason in operators
     )
-    return CompiledModel(data, chosen_format, placed, report, system)
+    return CompiledModel(data, chosen_format, placed, report, page, system)
 
 
 def simulate(compiled: _source.ModelLike, *inputs: Input, threads: int = 1) -> list[Array]:

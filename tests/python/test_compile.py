@@ -28,6 +28,11 @@ def test_compiling_gives_the_programs_bytes_and_the_interpreters_outputs(tmp_pat
     assert_arrays(found, *(output.ravel() for output in model.run(*inputs)))
 
 
+def test_the_web_page_is_the_programs(tmp_path):
+    tosakit.command("compile", MODEL, "-o", tmp_path / "out.tosa", "--html", tmp_path / "page.html")
+    assert tosakit.compile(MODEL, html=True).html == (tmp_path / "page.html").read_text()
+
+
 def test_cpu_operators_have_reasons():
     compiled = tosakit.compile(MODEL, ignore_ops="ARGMAX")
     assert [(op.name, op.cpu_reason) for op in compiled.cpu_operators] == [

@@ -32,6 +32,16 @@ def test_every_kind_of_system_gives_the_programs_counts(suite, tmp_path):
     assert "<html" in (tmp_path / "r.html").read_text()
 
 
+def test_a_function_takes_and_gives_every_type_of_the_draft(tmp_path):
+    flags = ["--tosa-version=1.1", "--op=cast", "--test-type=positive"]
+    tosakit.command("generate", "-o", tmp_path / "suite", *flags)
+    results = tosakit.conform(tmp_path / "suite", reference)
+    assert results and results.skipped == 0, results.report
+    assert {"fp4e2m1", "int64", "bs32_fp8ue8m0_fp6e2m3", "bs32_fp8ue8m0_mxint8"} <= {
+        case.type for case in results.cases
+    }
+
+
 def unsupported(case):
     raise NotImplementedError("not yet")
 

@@ -351,3 +351,15 @@ def test_int64():
     case.operator("ADD", [case.input(x, "x", "INT64")] * 2, case.output("INT64", x.shape))
     assert_arrays(tosakit.load(binary(case, minor=1)).run(x), 2 * x)
     assert_arrays(tosakit.reference_model.run(binary(case, minor=1), [x])[0], 2 * x)
+
+
+def test_dynamic_shapes():
+    case = JsonCase()
+    case.operator("ADD", [case.input(X, "x")] * 2, case.output("INT32", (-1, 3)))
+    case.tensors[0]["shape"] = (-1, 3)
+    graph = binary(case, minor=1)
+    assert_arrays(tosakit.load(graph, input_shapes=[(2, 3)]).run(X), 2 * X)
+    with pytest.raises(tosakit.Error, match=r"\[2, 4\]"):
+        tosakit.load(graph, input_shapes=[(2, 4)])
+    with pytest.raises(tosakit.Error, match="shape"):
+        tosakit.load(graph)
