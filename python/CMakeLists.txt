@@ -9,7 +9,7 @@ target_link_libraries(tosakit_python PRIVATE tosakit_options tosakit_all thirdpa
 # Debian's static FlatBuffers can go into a shared object only together with the C++ run-time.
 file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit__native; local: *; };\n")
 target_link_options(tosakit_python PRIVATE
-  -static-libstdc++ LINKER:--gc-sections,--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+  -static-libstdc++ LINKER:--gc-sections,--wrap=__cxa_atexit,--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 
 get_property(programs GLOBAL PROPERTY TOSAKIT_PROGRAMS)
 add_dependencies(tosakit_python ${programs})

@@ -5,29 +5,44 @@
 #include <chrono>
 
 namespace tosakit::python {
+namespace {
 
-Verdict without_gil(FunctionRef<void()> work) {
-  Verdict verdict;
-  PyThreadState* const thread = PyEval_SaveThread();
+// Is null while this thread holds the GIL. The interpreter's own record of it is gone once it begins to exit.
+thread_local PyThreadState* released_thread = nullptr;
+
+void release_gil() { released_thread = PyEval_SaveThread(); }
+
+void take_gil() {
   try {
-    verdict = verdict_of(work);
-    PyEval_RestoreThread(thread);
+    PyEval_RestoreThread(std::exchange(released_thread, nullptr));
   } catch (...) {
     // The interpreter is exiting, and is unwinding this daemon thread. Our callers' destructors would use it.
     while (true) ::pause();
   }
+}
+
+}  // namespace
+
+Verdict without_gil(FunctionRef<void()> work) {
+  release_gil();
+  Verdict verdict = verdict_of(work);
+  take_gil();
   if (PyErr_Occurred() != nullptr) throw py::error_already_set();
   return verdict;
 }
 
 void call_back(FunctionRef<void()> work) {
-  const py::gil_scoped_acquire gil;
-  try {
-    if (PyErr_Occurred() == nullptr) return work();
-  } catch (py::error_already_set& error) {
-    error.restore();
-  }
-  fail("a Python exception was raised");
+  take_gil();
+  const Verdict verdict = verdict_of([&] {
+    try {
+      if (PyErr_Occurred() == nullptr) return work();
+    } catch (py::error_already_set& error) {
+      error.restore();
+    }
+    fail("a Python exception was raised");
+  });
+  release_gil();
+  verdict.throw_unless_ok();
 }
 
 std::function<void()> signal_check() {

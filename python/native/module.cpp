@@ -12,3 +12,8 @@ PYBIND11_MODULE(_native, module) {
   add_file_tools(module);
   add_conformance(module);
 }
+
+// The linker sends the module's registrations of static destructors here, so that none runs: a daemon thread
+// may still be using the libraries' tables while the process exits.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }

@@ -37,7 +37,7 @@ def test_a_function_takes_and_gives_every_type_of_the_draft(tmp_path):
     tosakit.command("generate", "-o", tmp_path / "suite", *flags)
     results = tosakit.conform(tmp_path / "suite", reference)
     assert results and results.skipped == 0, results.report
-    assert {"fp4e2m1", "int64", "bs32_fp8ue8m0_fp6e2m3", "bs32_fp8ue8m0_mxint8"} <= {
+    assert {"bs32_fp8ue8m0_fp4e2m1", "int64", "bs32_fp8ue8m0_fp6e2m3", "bs32_fp8ue8m0_mxint8"} <= {
         case.type for case in results.cases
     }
 
