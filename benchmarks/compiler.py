@@ -1,7 +1,7 @@
 """SRAM, cycles, flash and compile time of `tosakit compile` over Vela's.
 
-`tosakit inspect` measures both results. Times are of the whole process, and the two compilers take turns. With
-Performance, our --sram-budget is the SRAM that Vela's result uses.
+`tosakit inspect` measures both results. Times are of the whole process, and the two compilers take turns.
+With Performance, our --sram-budget is the SRAM that Vela's result uses.
 """
 
 import argparse
@@ -81,9 +81,8 @@ def against_tflite(model: Path, setting: Setting) -> tuple[Result, Result]:
 def print_table(models: list[Path], setting: Setting) -> None:
     compare = against_tflite if models[0].suffix == ".tosa" else against_vela
     title = "TOSA / TFLite" if compare is against_tflite else "ours / Vela's"
-    print(
-        f"\n{setting}: {title}\n\n| Model | {' | '.join(COLUMNS)} | On the CPU |\n|---|{'--:|' * (len(COLUMNS) + 1)}"
-    )
+    print(f"\n{setting}: {title}\n")
+    print(f"| Model | {' | '.join(COLUMNS)} | On the CPU |\n|---|{'--:|' * (len(COLUMNS) + 1)}")
     rows = []
     for model in models:
         ours, other = compare(model, setting)

@@ -41,8 +41,9 @@ struct Window {
 
 class Chooser {
  public:
-  Chooser(Schedule& schedule, CostModel& costs, const FreeSpace& space)
+  Chooser(Schedule& schedule, CostModel& costs, const FreeSpace& space, bool has_fine_slices)
       : schedule_(schedule),
+        has_fine_slices_(has_fine_slices),
         layers_(schedule.program->layers),
         costs_(costs),
         latency_(static_cast<double>(costs.hardware().memory_of(kConstantRegion).read_latency)),
@@ -141,7 +142,9 @@ class Chooser {
       shallowest = choice.block.depth;
       for (int64_t count = divide_up(size.depth, shallowest); count > 0; count = count * 2 / 3) {
         Option option = rate(index, {&choice, std::min(count * shallowest, size.depth)});
-        if (option.buffer <= gap) options.push_back(std::move(option));
+        if (option.buffer <=
+            (has_fine_slices_ && std::min(count * shallowest, size.depth) > 2 * kBrickDepth ? gap / 6 : gap))
+          options.push_back(std::move(option));
       }
     }
     return options;
@@ -222,6 +225,7 @@ class Chooser {
   }
 
   Schedule& schedule_;
+  bool has_fine_slices_;
   const std::vector<Layer>& layers_;
   CostModel& costs_;
   double latency_;
@@ -233,9 +237,9 @@ class Chooser {
 }  // namespace
 
 void choose_buffering(Schedule& schedule, CostModel& costs, ParameterEncoder& encoder, const FreeSpace& space,
-                      bool is_final) {
+                      bool has_fine_slices, bool is_final) {
   constexpr int kMostRounds = 4;
-  Chooser chooser(schedule, costs, space);
+  Chooser chooser(schedule, costs, space, has_fine_slices);
   for (int round = 1;; ++round) {
     bool was_wrong = false;
     schedule.layers.clear();

@@ -7,7 +7,7 @@ namespace tosakit::npu {
 
 // Fills in the schedule's layers: each one's block, its slices, and whether they are copied to fast memory.
 void choose_buffering(Schedule& schedule, CostModel& costs, ParameterEncoder& encoder, const FreeSpace& space,
-                      bool is_final);
+                      bool has_fine_slices, bool is_final);
 
 // Fills in the jobs and buffers. Each copy starts as early as there is room for it and the port is free.
 void plan_transfers(Schedule& schedule, const CostModel& costs, const std::vector<Tenancy>& taken,

@@ -15,6 +15,7 @@ struct Attempt {
   int64_t enough = 0;          // For their allocation.
   int64_t capacity = 0;        // That the weights may fill, unless the maps take more.
   bool is_thrifty = false;
+  bool has_fine_slices = false;
   int64_t bytes = 0;
   double cycles = 0;
   double cost = 0;  // Those cycles, and the price of the flash.
@@ -103,9 +104,9 @@ class Fitter {
     tried.cycles = tried.cost = 0;
     for (size_t i = 0; i < partitions_.size(); ++i) {
       Partition& partition = *partitions_[i];
-      partition.scheduler->plan_weights(partition.schedule, taken_[i],
-                                        tried.capacity > 0 ? std::max(tried.capacity, bytes) : placed_,
-                                        is_final);
+      partition.scheduler->plan_weights(
+          partition.schedule, taken_[i],
+          {tried.capacity > 0 ? std::max(tried.capacity, bytes) : placed_, tried.has_fine_slices}, is_final);
       int64_t end = 0;
       for (const std::vector<Tenancy>* parts : {&taken_[i], &partition.schedule.buffers}) {
         for (const Tenancy& part : *parts) end = std::max(end, round_up(part.bytes.end(), kAreaAlignment));
@@ -120,6 +121,15 @@ class Fitter {
     tried.bytes = bytes;
   }
 
+  void add_weights_either_way(Attempt& tried) {
+    tried.has_fine_slices = false;
+    Attempt fine = tried;
+    fine.has_fine_slices = true;
+    add_weights(tried);
+    add_weights(fine);
+    if (fine.cost < tried.cost) tried = fine;
+  }
+
   [[nodiscard]] int64_t cached_end(const Schedule& schedule) const {
     int64_t end = 0;
     for (size_t i = 0; i < schedule.homes.regions.size(); ++i) {
@@ -131,7 +141,7 @@ class Fitter {
 
   Attempt attempt(Attempt tried) {
     place_maps(tried);
-    add_weights(tried);
+    add_weights_either_way(tried);
     return tried;
   }
 
@@ -220,7 +230,7 @@ class Fitter {
     Attempt roomier = best;
     roomier.capacity = limit + limit / 16;
     roomier = attempt(roomier);
-    return roomier.cost < kMuchFaster * best.cost ? trimmed(roomier) : best;
+    return roomier.cost < kMuchFaster * best.cost ? roomier : best;
   }
 
   Attempt fast(int64_t limit) {
@@ -236,35 +246,57 @@ class Fitter {
     const auto rank = [&](const Attempt& tried) {
       return std::pair(std::max(tried.bytes, limit), tried.cost);
     };
-    Attempt best = std::ranges::min(all, {}, rank);
+    const Attempt best = std::ranges::min(all, {}, rank);
     if (best.bytes > limit) return best;
-    // Cascades that are not needed to fit may cost nothing, or pay by the room that they leave to weights.
-    double least = best.cost;
-    for (int64_t target = std::min(limit, plain_.bytes) / 3 * 2; target > cpu_peak_;
-         target = target / 3 * 2) {
-      Attempt tried{best.style, target, target, limit};
-      if (!place_maps(tried) || placed_ > limit) break;
-      add_weights(tried);
-      if (tried.cost > least * kAsFast) break;
-      least = std::min(least, tried.cost);
-      best = tried;
-    }
-    return trimmed(best);
+    all = {best};
+    add_lower_targets(all, limit);
+    add_lower_capacities(all);
+    return smallest_of_fastest(all);
   }
 
-  // Weights fill whatever room they are given, so what does not make them faster is taken back.
-  Attempt trimmed(Attempt best) {
-    constexpr int kHalvings = 4;
-    const double allowed = best.cost * kAsFast;
-    place_maps(best);
-    for (int64_t low = placed_, count = 0; count < kHalvings && low < best.bytes; ++count) {
-      Attempt tried = best;
-      tried.capacity = count == 0 ? low : (low + best.bytes) / 2;
-      add_weights(tried);
-      if (tried.cost <= allowed) best = tried;
-      low = tried.cost <= allowed ? low : tried.capacity;
+  // Cascades that are not needed to fit may cost nothing, or pay by the room that they leave to weights.
+  void add_lower_targets(std::vector<Attempt>& all, int64_t limit) {
+    constexpr int kPatience = 3;
+    constexpr double kSmallStep = 1.125;
+    double least = all[0].cost;
+    // The same targets come up whatever the limit, so a higher one seldom misses what a lower one finds.
+    double power =
+        std::ceil(std::log(static_cast<double>(std::min(limit, plain_.bytes))) / std::log(kSmallStep));
+    for (int count = 0, misses = 0; misses < kPatience && power > 0; ++count) {
+      power -= count < 2 ? 1 : 3;
+      const int64_t target = std::llround(std::pow(kSmallStep, power));
+      Attempt tried{all[0].style, target, target, limit};
+      if (target <= cpu_peak_ || !place_maps(tried)) return;
+      ++misses;
+      for (const int64_t capacity : {limit, target}) {
+        if (placed_ > capacity) continue;
+        tried.capacity = capacity;
+        add_weights_either_way(tried);
+        all.push_back(tried);
+        if (tried.cost <= least * kAsFast) misses = 0;
+        least = std::min(least, tried.cost);
+      }
     }
-    return best;
+  }
+
+  // Weights fill whatever room they are given, and are placed greedily, so less room may do as well.
+  void add_lower_capacities(std::vector<Attempt>& all) {
+    constexpr int kCapacities = 6;
+    Attempt tried = smallest_of_fastest(all);
+    place_maps(tried);
+    const int64_t spare = tried.bytes - placed_;
+    for (int i = 0; i < kCapacities && spare > placed_ / 128; ++i) {
+      tried.capacity = placed_ + spare * i / kCapacities;
+      add_weights(tried);
+      all.push_back(tried);
+    }
+  }
+
+  static Attempt smallest_of_fastest(std::span<const Attempt> all) {
+    const double allowed = std::ranges::min(all, {}, &Attempt::cost).cost * kAsFast;
+    return std::ranges::min(all, {}, [&](const Attempt& tried) {
+      return std::tuple(tried.cost > allowed, tried.bytes, tried.cost);
+    });
   }
 
   std::vector<Tradeoff> curve(const Attempt& chosen) {

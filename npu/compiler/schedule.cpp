@@ -206,10 +206,11 @@ Schedule Scheduler::plan_maps(const Style& style, const Allowance& target) {
   return MapPlanner(form_of(style).flow, search_of(style), hardware_).run(target);
 }
 
-void Scheduler::plan_weights(Schedule& schedule, const std::vector<Tenancy>& taken, int64_t capacity,
+void Scheduler::plan_weights(Schedule& schedule, const std::vector<Tenancy>& taken, const WeightRoom& room,
                              bool is_final) {
-  choose_buffering(schedule, costs_, encoder_, FreeSpace(taken, capacity), is_final);
-  plan_transfers(schedule, costs_, taken, capacity);
+  choose_buffering(schedule, costs_, encoder_, FreeSpace(taken, room.capacity), room.has_fine_slices,
+                   is_final);
+  plan_transfers(schedule, costs_, taken, room.capacity);
 }
 
 double Scheduler::price_of_flash(const Schedule& schedule) const {

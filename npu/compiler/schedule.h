@@ -56,6 +56,13 @@ struct Style {
   friend auto operator<=>(const Style&, const Style&) = default;
 };
 
+// What the weights may use of the fastest region.
+struct WeightRoom {
+  int64_t capacity = 0;
+  // A large slice saves commands, but cannot be copied early unless all of it finds a gap.
+  bool has_fine_slices = false;
+};
+
 // Makes any number of schedules for one program, which must not outlive it.
 class Scheduler {
  public:
@@ -69,7 +76,8 @@ class Scheduler {
   Schedule plan_maps(const Style& style, const Allowance& target);
   // `taken` is what the placed areas need of the fastest region. Unless `is_final`, the weights are not
   // compressed, so the schedule can be timed but not emitted.
-  void plan_weights(Schedule& schedule, const std::vector<Tenancy>& taken, int64_t capacity, bool is_final);
+  void plan_weights(Schedule& schedule, const std::vector<Tenancy>& taken, const WeightRoom& room,
+                    bool is_final);
   // The cycles that a schedule's commands are worth.
   [[nodiscard]] double price_of_flash(const Schedule& schedule) const;
 
