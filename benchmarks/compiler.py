@@ -66,26 +66,21 @@ def measure(compiler: list[str], model: Path, setting: Setting, *flags: str) -> 
     return Result(found["sram_bytes"], found["cpu_operators"], figures)
 
 
-def against_vela(model: Path, setting: Setting) -> tuple[Result, Result]:
-    vela = measure(VELA, model, setting)
-    budget = ["--sram-budget", str(vela.sram_bytes)] if setting.goal == "Performance" else []
-    return measure(OURS, model, setting, *budget), vela
-
-
-def against_tflite(model: Path, setting: Setting) -> tuple[Result, Result]:
-    return measure(OURS, model, setting), measure(
-        OURS, DATA / "tflite" / model.parent.name / "model.tflite", setting
-    )
+def measure_within(model: Path, setting: Setting, other: Result) -> Result:
+    budget = ["--sram-budget", str(other.sram_bytes)] if setting.goal == "Performance" else []
+    return measure(OURS, model, setting, *budget)
 
 
 def print_table(models: list[Path], setting: Setting) -> None:
-    compare = against_tflite if models[0].suffix == ".tosa" else against_vela
-    title = "TOSA / TFLite" if compare is against_tflite else "ours / Vela's"
+    is_tosa = models[0].suffix == ".tosa"
+    title = "TOSA / TFLite" if is_tosa else "ours / Vela's"
     print(f"\n{setting}: {title}\n")
     print(f"| Model | {' | '.join(COLUMNS)} | On the CPU |\n|---|{'--:|' * (len(COLUMNS) + 1)}")
     rows = []
     for model in models:
-        ours, other = compare(model, setting)
+        twin = DATA / "tflite" / model.parent.name / "model.tflite"
+        other = measure(OURS, twin, setting) if is_tosa else measure(VELA, model, setting)
+        ours = measure_within(model, setting, other)
         pairs = list(zip(ours.figures, other.figures, strict=True))
         # Work that is left to the CPU is in none of the figures, so leaving more of it gains nothing.
         best = 1 if ours.cpu_operators > other.cpu_operators else 0

@@ -167,14 +167,12 @@ def test_size_needs_less_sram_than_vela_recorded(name, shared, compile_model, me
 @pytest.mark.parametrize("goal", ["Size", "Performance"])
 @pytest.mark.parametrize("name", ["kws_int8", "resnet8_int8", "vww_int8"])
 def test_tosa_does_as_well_as_tflite(name, goal, shared, compile_model, measure):
-    sources = (
-        next((shared / "tosa" / "networks-1.0" / name).glob("*.tosa")),
-        shared / "tflite" / name / "model.tflite",
-    )
-    tosa, tflite = (measure(compile_model(source, *U55, "--optimise", goal)[0]) for source in sources)
-    assert tosa["sram_bytes"] <= 1.03 * tflite["sram_bytes"]
-    assert tosa["flash_bytes"] <= 1.03 * tflite["flash_bytes"]
-    assert tosa["sram_bytes"] * tosa["cycles"] <= 1.05 * tflite["sram_bytes"] * tflite["cycles"]
+    source = shared / "tflite" / name / "model.tflite"
+    tflite = measure(compile_model(source, *U55, "--optimise", goal)[0])
+    source = next((shared / "tosa" / "networks-1.0" / name).glob("*.tosa"))
+    tosa = measure(compile_model(source, *U55, "--sram-budget", tflite["sram_bytes"])[0])
+    assert tosa["cycles"] <= 1.02 * tflite["cycles"]
+    assert tosa["flash_bytes"] <= 1.02 * tflite["flash_bytes"]
 
 
 class Page(html.parser.HTMLParser):
