@@ -168,10 +168,11 @@ def test_size_needs_less_sram_than_vela_recorded(name, shared, compile_model, me
 @pytest.mark.parametrize("name", ["kws_int8", "resnet8_int8", "vww_int8"])
 def test_tosa_does_as_well_as_tflite(name, goal, shared, compile_model, measure):
     source = shared / "tflite" / name / "model.tflite"
-    tflite = measure(compile_model(source, *U55, "--optimise", goal)[0])
-    source = next((shared / "tosa" / "networks-1.0" / name).glob("*.tosa"))
-    tosa = measure(compile_model(source, *U55, "--sram-budget", tflite["sram_bytes"])[0])
-    assert tosa["cycles"] <= 1.02 * tflite["cycles"]
+    budget = measure(compile_model(source, *U55, "--optimise", goal)[0])["sram_bytes"]
+    sources = next((shared / "tosa" / "networks-1.0" / name).glob("*.tosa")), source
+    tosa, tflite = (measure(compile_model(model, *U55, "--sram-budget", budget)[0]) for model in sources)
+    # Only the .tflite has a softmax, which is enough to lead the search to a neighbouring schedule.
+    assert tosa["cycles"] <= 1.05 * tflite["cycles"]
     assert tosa["flash_bytes"] <= 1.02 * tflite["flash_bytes"]
 
 
