@@ -96,10 +96,11 @@ def find_models(kind: str, folder: Path) -> list[Path]:
         return [DATA / "tflite" / name / "model.tflite" for name in TRAINED]
     if kind == "tosa":
         return sorted((DATA / "tosa" / "networks-1.0").glob("*_int8/*.tosa"))
-    if kind == "built":
+    if kind in ("built", "held-out"):
         from scripts.tflite_models import architectures
 
-        return architectures.write_all(folder)
+        makers = architectures.DEVELOPMENT if kind == "built" else architectures.HELD_OUT
+        return architectures.write_all(folder, makers)
     return sorted(Path(kind).glob("*/model.tflite")) or sys.exit(f"{kind} has no NAME/model.tflite")
 
 
@@ -108,7 +109,7 @@ def main() -> None:
     parser.add_argument(
         "--models",
         default="trained",
-        help="trained; built, with random weights; tosa, beside our result for the same .tflite; or a folder",
+        help="trained; built or held-out, with random weights; tosa, beside the same as .tflite; or a folder",
     )
     parser.add_argument("--accelerator", choices=ACCELERATORS, help="any of these three picks one setting")
     parser.add_argument("--goal", choices=GOALS)

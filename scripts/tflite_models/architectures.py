@@ -228,7 +228,54 @@ def bottleneck_resnet() -> bytes:
     return net.classify(x, 10)
 
 
-ARCHITECTURES: tuple[Callable[[], bytes], ...] = (
+def vgg() -> bytes:
+    net = Net(64, 64, 3)
+    x = net.input
+    for width in (24, 48, 96, 128):
+        x = net.pool(net.conv(net.conv(x, width, 3), width, 3))
+    return net.classify(x, 10)
+
+
+def xception() -> bytes:
+    net = Net(115, 115, 3)
+    x = net.conv(net.conv(net.input, 16, 3, 2), 32, 3)
+    for width in (64, 128, 184):
+        y = net.conv(net.conv(net.conv(net.conv(x, None, 3), width), None, 3), width, relu=False)
+        x = net.add(net.pool(y, 3), net.conv(x, width, 1, 2, relu=False))
+    return net.classify(x, 20)
+
+
+def super_resolution() -> bytes:
+    net = Net(60, 80, 1)
+    x = first = net.conv(net.input, 16, 5)
+    for _ in range(3):
+        x = net.conv(x, 16, 3)
+    return net.finish(net.conv(net.doubled(net.conv(net.add(x, first), 4, 3)), 1, 3, relu=False))
+
+
+def dilated_segmenter() -> bytes:
+    net = Net(72, 128, 3)
+    x = net.conv(net.conv(net.input, 16, 3, 2), 48, 3, 2)
+    for dilation in (1, 2, 4):
+        y = net.conv(net.conv(x, 48, (3, 1), dilation=dilation), 48, (1, 3), relu=False, dilation=dilation)
+        x = net.add(x, y)
+    return net.finish(net.conv(net.doubled(net.conv(x, 16)), 5, 3, relu=False))
+
+
+def feature_pyramid() -> bytes:
+    net = Net(128, 128, 3)
+    x, levels = net.conv(net.input, 24, 3, 2), []
+    for width in (40, 80, 160):
+        x = net.conv(net.conv(net.conv(net.conv(x, None, 5, 2), width), None, 3), width)
+        levels.append(x)
+    merged = [net.conv(levels.pop(), 48, relu=False)]
+    for level in reversed(levels):
+        merged.append(net.add(net.doubled(merged[-1]), net.conv(level, 48, relu=False)))
+    return net.finish(*(net.conv(net.conv(x, None, 3), 24, relu=False) for x in merged))
+
+
+Architectures = tuple[Callable[[], bytes], ...]
+DEVELOPMENT: Architectures = (
     squeezenet,
     unet,
     tiny_yolo,
@@ -237,11 +284,13 @@ ARCHITECTURES: tuple[Callable[[], bytes], ...] = (
     temporal_convolutions,
     bottleneck_resnet,
 )
+# No choice in the compiler may rest on these.
+HELD_OUT: Architectures = (vgg, xception, super_resolution, dilated_segmenter, feature_pyramid)
 
 
-def write_all(folder: Path) -> list[Path]:
+def write_all(folder: Path, makers: Architectures) -> list[Path]:
     models = []
-    for make in ARCHITECTURES:
+    for make in makers:
         models.append(folder / make.__name__ / "model.tflite")
         models[-1].parent.mkdir(parents=True, exist_ok=True)
         models[-1].write_bytes(make())
@@ -249,4 +298,4 @@ def write_all(folder: Path) -> list[Path]:
 
 
 if __name__ == "__main__":
-    write_all(Path(sys.argv[1]))
+    write_all(Path(sys.argv[1]), DEVELOPMENT + HELD_OUT)
