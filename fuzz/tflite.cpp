@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "driver/compile.h"
 #include "driver/npu_model.h"
 #include "run_model.h"
@@ -19,7 +21,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     attach_npu(model);
     fuzz::run_model(model);
   });
-  if (!ran.ok()) return 0;
+  // Compiling takes far longer than running, so only some inputs get it.
+  if (!ran.ok() || std::accumulate(data, data + size, 0) % 8 != 0) return 0;
   const npu::Accelerator& accelerator = npu::all_accelerators()[size % npu::all_accelerators().size()];
   const Verdict compiled =
       compile_tflite(file, {.hardware = {&accelerator, npu::load_system_config({}, accelerator)}}).verdict();

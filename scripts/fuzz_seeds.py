@@ -57,7 +57,7 @@ class Seeds:
 
     def add_generated(self) -> None:
         suite = self.folder / "suite"
-        if not tosakit("generate", "-o", suite, "--graphs", "200"):
+        if not tosakit("generate", "-o", suite, "--graphs", "200", "--tosa-version", "1.1"):
             raise SystemExit("tosakit generate failed")
         for index, descriptor in enumerate(sorted(suite.rglob("desc.json"))):
             case = descriptor.parent

@@ -89,6 +89,11 @@ TEST_CASE("a DMA may carry unwritten bytes along, but nothing may use them") {
   CHECK_SAYS(rig.run(), "hazard unwritten_read");
 }
 
+TEST_CASE_FIXTURE(Network, "a DMA of no bytes, whose addresses nothing would check") {
+  at<DmaOp>(kRefetch) = {.source = {kConstantRegion, 0}, .target = {kConstantRegion, 288}};
+  CHECK_SAYS(run(), "a DMA must copy at least one byte");
+}
+
 TEST_CASE_FIXTURE(Network, "a write to the constants") {
   SUBCASE("by a kernel") { look_up().ofm.region = kConstantRegion, look_up().ofm.base[0] = 0; }
   SUBCASE("by a DMA") { at<DmaOp>(kRefetch).target = {kConstantRegion, 0}; }

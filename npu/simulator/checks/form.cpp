@@ -198,6 +198,7 @@ class KernelChecker {
 void check_dma(const DmaOp& op, const Accelerator& accelerator) {
   const bool to_shram = op.target.region == kShram;
   const bool is_u55 = accelerator.product == Product::u55;
+  expect_limit(op.length > 0, "a DMA must copy at least one byte");
   expect_limit(op.source.region != kShram, "a DMA cannot read SHRAM");
   expect_limit(!is_u55 || (op.source.axes == 1 && op.target.axes == 1), "the Ethos-U55 has no 2D or 3D DMA");
   if (is_u55) expect_aligned("DMA", "source", op.source.address, kAlignment);
