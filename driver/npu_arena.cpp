@@ -170,7 +170,7 @@ std::vector<npu::ByteRange> Arena::cpu_writes_before(int32_t subgraph, int32_t p
       if (std::ranges::count(called, callee) == 0) called.push_back(callee);
     }
   };
-  while (--position >= 0 && !is_npu_operator(operators[position])) {
+  for (--position; position >= 0 && !is_npu_operator(operators[position]); --position) {
     if (is_alias(subgraph, operators[position])) continue;
     std::ranges::copy(ids_of(subgraph, operators[position].outputs), std::back_inserter(written));
     add_callees(operators[position]);

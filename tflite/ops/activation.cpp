@@ -103,7 +103,7 @@ Value sigmoid_int16(const Node& node, bool is_tanh) {
   const bool is_plain = exponent == -12 || (is_tanh && exponent == -11);
   double gain = 3 * 4096.0 * (is_plain ? std::ldexp(1.0, *exponent) : input_scale);
   int shift = 0;
-  for (; gain <= 32767 / 2.0 && shift <= 30; gain *= 2) ++shift;
+  for (; gain <= 32767 / 2.0 && shift <= 30; ++shift) gain *= 2;
   const auto multiplier = static_cast<int64_t>(std::min(gain, 0x1p31));
   return look_up(node.input(), node.emitter().constant(sigmoid_table(is_tanh, multiplier, shift)));
 }

@@ -14,7 +14,7 @@ namespace {
 // constants.
 std::optional<Criterion> criterion_of_graph(const Case& test, const CaseOutput& output) {
   const Tensor& declared = declaration_of(test, output).tensor;
-  const Criterion exact{.type = declared.type(), .shape = declared.shape()};
+  Criterion exact{.type = declared.type(), .shape = declared.shape()};
   const std::vector<const Operator*> working = working_operators(*test.graph);
   if (working.size() > 1 || (working.size() == 1 && !called_blocks(*working[0]).empty()))
     return is_float(declared.type()) ? std::nullopt : std::optional(exact);
