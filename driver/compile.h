@@ -49,7 +49,8 @@ struct PlacedOperator {
   std::string name;    // Such as "CONV_2D".
   std::string kernel;  // What the firmware must have if it is on the CPU, such as "PADV2 version 2".
   std::string description;
-  std::string reason;  // Why it stays on the CPU. Empty if it is on the NPU.
+  std::string reason;     // Why it stays on the CPU. Empty if it is on the NPU.
+  int64_t position = -1;  // In its block or subgraph.
 };
 
 struct Compilation {

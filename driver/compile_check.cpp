@@ -67,7 +67,8 @@ std::string find_mismatch(npu::Simulator& simulator, const npu::MemoryPlan& plan
 }
 
 // Compiles longer and longer beginnings of the block, until one goes wrong too.
-std::string find_culprit(const Block& block, const std::vector<Tensor>& inputs, CompileOptions options) {
+std::string find_culprit(const Block& block, const std::vector<Tensor>& inputs, CompileOptions options,
+                         const BlockToStream& compile) {
   options.sram_budget.reset();
   Block beginning = block;
   beginning.operators.clear();
@@ -75,7 +76,7 @@ std::string find_culprit(const Block& block, const std::vector<Tensor>& inputs, 
     beginning.operators.push_back(op);
     beginning.outputs = op.outputs;
     if (op.inputs.empty() || !reason_against(beginning).empty()) continue;
-    const NpuPartition partition = compile_alone(beginning, options);
+    const NpuPartition partition = compile ? compile(beginning) : compile_alone(beginning, options);
     npu::Simulator simulator = npu::Simulator::load(partition.payload, partition.plan).value();
     const std::vector<Tensor> expected = load_block(beginning, options).value().run(inputs).value();
     if (!find_mismatch(simulator, partition.plan, inputs, expected, options.threads).empty())
@@ -86,7 +87,7 @@ std::string find_culprit(const Block& block, const std::vector<Tensor>& inputs, 
 }
 
 void compare_runs(const Block& block, const NpuPartition& partition, const CompileOptions& options,
-                  std::vector<std::string>& notes) {
+                  std::vector<std::string>& notes, const BlockToStream& compile) {
   npu::Simulator simulator = npu::Simulator::load(partition.payload, partition.plan).value();
   ModelRunner runner = load_block(block, options).value();
   const auto is_compared = [&](IntegerRange range) {
@@ -95,7 +96,7 @@ void compare_runs(const Block& block, const NpuPartition& partition, const Compi
     if (expected.verdict().status == Status::unpredictable) return false;
     const std::string mismatch =
         find_mismatch(simulator, partition.plan, inputs, expected.value(), options.threads);
-    if (!mismatch.empty()) fail("{}{}", mismatch, find_culprit(block, inputs, options));
+    if (!mismatch.empty()) fail("{}{}", mismatch, find_culprit(block, inputs, options, compile));
     return true;
   };
   if (std::ranges::none_of(kRanges, is_compared))
@@ -109,8 +110,8 @@ void compare_runs(const Block& block, const NpuPartition& partition, const Compi
 }  // namespace
 
 void check_partition(const Block& block, const NpuPartition& partition, const CompileOptions& options,
-                     std::vector<std::string>& notes) {
-  const Verdict verdict = verdict_of([&] { compare_runs(block, partition, options, notes); });
+                     std::vector<std::string>& notes, const BlockToStream& compile) {
+  const Verdict verdict = verdict_of([&] { compare_runs(block, partition, options, notes, compile); });
   if (!verdict.ok())
     fail("the self-check of {} failed, so nothing is written: {}", partition.name, verdict.message());
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "driver/compile.h"
 #include "npu/compiler/emit.h"
 #include "npu/compiler/fit.h"
@@ -40,10 +42,12 @@ void compile_raw(const Block& block, size_t states, std::span<const Tensor> outp
 // Fails, with the reasons, if any operator is on the CPU.
 void expect_all_on_npu(const Compilation& result);
 
+using BlockToStream = std::function<NpuPartition(const Block&)>;
+
 // Runs a partition in the simulator, and its block in the interpreter, on seeded inputs. Fails on a hazard,
 // or on a mismatch, which it narrows to an operator. Adds what it could not check, and any unsettled
-// behaviour, to `notes`.
+// behaviour, to `notes`. Narrowing compiles parts of the block with `compile`, or else compile_alone().
 void check_partition(const Block& block, const NpuPartition& partition, const CompileOptions& options,
-                     std::vector<std::string>& notes);
+                     std::vector<std::string>& notes, const BlockToStream& compile = {});
 
 }  // namespace tosakit

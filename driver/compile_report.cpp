@@ -1,6 +1,7 @@
 #include "driver/compile_report.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/printable.h"
 #include "npu/isa/cycle_model.h"
@@ -10,30 +11,18 @@ namespace {
 
 constexpr double kKibibyte = 1024;
 
-struct MemoryNames {
-  std::string_view setting;
-  std::string_view column;
-  std::string_view title;
-};
-
-constexpr MemoryNames kMemories[] = {{"Sram", "sram", "SRAM"},
-                                     {"Dram", "dram", "DRAM"},
-                                     {"OnChipFlash", "on_chip_flash", "On-chip Flash"},
-                                     {"OffChipFlash", "off_chip_flash", "Off-chip Flash"}};
-
 int64_t count_in(const std::map<std::string, int64_t>& counts, std::string_view memory) {
   const auto found = counts.find(std::string(memory));
   return found == counts.end() ? 0 : found->second;
 }
 
-// A spreadsheet must not take it for a formula.
+}  // namespace
+
 std::string csv_text(const std::string& words) {
   std::string cell = words.find_first_of("=+-@\t\r") == 0 ? "'" : "";
   for (const char letter : words) cell.append(letter == '"' ? 2 : 1, letter);
   return cell.find_first_of(",\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
 }
-
-}  // namespace
 
 std::string list_cpu_operators(std::span<const PlacedOperator> operators, bool all) {
   constexpr size_t kMostListed = 3;
@@ -83,8 +72,11 @@ CompileSummary::CompileSummary(const Compilation& compilation, const CompileOpti
     cycles_ += estimate.cycles;
     for (const npu::StepTiming& step : estimate.steps) {
       macs_ += step.macs;
-      for (size_t port = 0; port < step.traffic.size(); ++port)
-        traffic_[hardware_.system.ports[port].name] += step.traffic[port].read + step.traffic[port].written;
+      for (size_t port = 0; port < step.traffic.size(); ++port) {
+        const std::string& memory = hardware_.system.ports[port].name;
+        traffic_[memory] += step.traffic[port].read + step.traffic[port].written;
+        busy_[memory] += std::llround(step.traffic[port].cycles);
+      }
     }
   }
 }
@@ -131,6 +123,9 @@ std::string CompileSummary::as_csv(const std::string& network) const {
   for (const MemoryNames& memory : kMemories)
     add(text("{}_total_bytes", memory.column), count_in(traffic_, memory.setting));
   add("nn_macs", macs_);
+  add("nn_tops", cycles_ == 0 ? 0 : 2e-12 * macs_ / seconds);
+  for (const MemoryNames& memory : kMemories)
+    add(text("cycles_{}_access", memory.column), count_in(busy_, memory.setting));
   add("cycles_total", cycles_);
   return text("{}\n{}\n", join(names, ","), join(values, ","));
 }

@@ -63,7 +63,7 @@ class SubgraphCompiler {
       const std::string reason = verdict_of([&] { expect_support(position); }).detail;
       placed.push_back({op.name,
                         text("{}{} version {}", op.is_custom() ? "custom " : "", op.name, op.version),
-                        describe(position), reason});
+                        describe(position), reason, static_cast<int64_t>(position)});
       npu::Task& task = tasks.emplace_back(npu::Task{reason.empty()});
       for (const int32_t tensor : op.inputs) {
         if (tensor != tflite::kNoTensor)

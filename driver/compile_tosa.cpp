@@ -36,11 +36,10 @@ class BlockCompiler {
   void report(std::vector<PlacedOperator>& operators) const {
     for (const Entry& entry : entries_) {
       if (entry.is_static || is_constant(*entry.op) || entry.op->op == Op::variable) continue;
-      Verdict place;
-      locate(place, block_, entry.op - block_.operators.data());
+
       const std::string name(name_of(entry.op->op));
       operators.push_back({name, entry.op->op == Op::custom ? entry.op->attributes.operator_name : name,
-                           place.op, entry.reason});
+                           describe(*entry.op), entry.reason, entry.op - block_.operators.data()});
     }
   }
 
@@ -87,6 +86,13 @@ class BlockCompiler {
     bool is_static = false;  // A constant, or another arrangement of one. Each user has its own copy.
     std::string reason;
   };
+
+  [[nodiscard]] std::string describe(const Operator& op) const {
+    Verdict place;
+    locate(place, block_, &op - block_.operators.data());
+    return text("{}{}{}{}", block_.name == kMainBlock ? "" : text("block '{}', ", block_.name), place.op,
+                op.location.empty() ? "" : " at ", op.location);
+  }
 
   [[nodiscard]] const TensorDef* find(std::string_view name) const {
     const auto position = index_.find(name);
@@ -263,7 +269,8 @@ class BlockCompiler {
       std::ranges::copy(entries_[producers_.at(name)].op->inputs, std::back_inserter(wanted));
     }
     Block part{.name = std::string(kMainBlock), .inputs = inputs, .outputs = outputs};
-    for (const size_t member : included) part.operators.push_back(*entries_[member].op);
+    for (const size_t member : included)
+      part.operators.emplace_back(*entries_[member].op).location = describe(*entries_[member].op);
     for (const std::string& name : names) part.tensors.push_back(*find(name));
     return part;
   }

@@ -84,7 +84,8 @@ Program lower(const Block& block) {
   }
   for (const std::string& name : block.outputs) {
     const Definition& output = definitions.at(name);
-    builder.origin = name;
+    const bool is_located = output.producer != nullptr && !output.producer->location.empty();
+    builder.origin = is_located ? output.producer->location : name;
     store(*output.value, {add_port(builder.program, Storage::Role::output, name, *output.tensor), &builder});
   }
   fuse(builder.program);

@@ -144,6 +144,25 @@ TEST_CASE("strides, dilations, batches and padding beyond the hardware's") {
   }
 }
 
+TEST_CASE("the self-check names the operator that a faulty compiler gets wrong") {
+  Net net;
+  const std::string scaled = net.scale(net.table(net.feed(int8, {64})), int8, kHalf, 31);
+  net.set_location("the faulty one");
+  const std::string flipped = net.unary(Op::bitwise_not, scaled);
+  net.set_location("a later one");
+  net.block().outputs = {net.table(flipped)};
+  const CompileOptions options = options_for(u55());
+  const auto faulty = [&](Block block) {
+    for (Operator& op : block.operators) op.op = op.op == Op::bitwise_not ? Op::identity : op.op;
+    return compile_alone(block, options);
+  };
+  std::vector<std::string> notes;
+  const Verdict verdict =
+      verdict_of([&] { check_partition(net.block(), faulty(net.block()), options, notes, faulty); });
+  CHECK(contains(verdict.detail,
+                 text("the first to differ is the BITWISE_NOT that makes '{}', in the faulty one", flipped)));
+}
+
 TEST_CASE("double rounding keeps its own multiplier and shift") {
   Net net;
   const std::string one = net.feed(filled(int32, {1}, 1));

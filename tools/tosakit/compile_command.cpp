@@ -2,6 +2,7 @@
 
 #include "core/version.h"
 #include "driver/compile_html.h"
+#include "driver/compile_layers.h"
 #include "driver/compile_report.h"
 #include "driver/stimulus.h"
 #include "model_flags.h"
@@ -22,6 +23,8 @@ struct Arguments {
   CompileOptions options{.threads = 0};
   bool lists_cpu_operators = false;
   bool lists_support = false;
+  bool writes_layers = false;
+  bool writes_debug_database = false;
   bool ignored = false;
 };
 
@@ -47,12 +50,11 @@ void add_size(const Command& command, const std::string& name, const std::string
 // Vela's flags that change nothing here. Builds that pass them go on working.
 void add_ignored_flags(const Command& command, bool& ignored) {
   std::string flags =
-      "--timing,--enable-debug-db,--show-subgraph-io-summary,--disable-chaining,--disable-fwd,"
+      "--timing,--show-subgraph-io-summary,--disable-chaining,--disable-fwd,"
       "--debug-force-regor";
-  for (const char* topic :
-       {"all", "config", "graph", "quantization", "packing", "performance", "tensor-purpose", "tensor-format",
-        "schedule", "allocation", "high-level-command-stream", "register-command-stream", "operators",
-        "weights", "cycle-estimate", "progress"}) {
+  for (const char* topic : {"config", "graph", "quantization", "packing", "tensor-purpose", "tensor-format",
+                            "schedule", "allocation", "high-level-command-stream", "register-command-stream",
+                            "operators", "weights", "cycle-estimate", "progress"}) {
     flags += text(",--verbose-{}", topic);
   }
   command.flag(flags, "Accepted, as Vela has them, and ignored", ignored);
@@ -83,6 +85,13 @@ void write_outputs(const Arguments& arguments, const Compilation& compilation,
         arguments.system.system_config.empty() ? "internal-default" : arguments.system.system_config;
     std::ranges::replace(system, '/', '_');
     files.add(folder / text("{}_summary_{}.csv", stem, system), summary.as_csv(stem));
+  }
+  if (arguments.writes_layers || arguments.writes_debug_database) {
+    make_folder(folder);
+    const LayerReport layers(compilation, arguments.options.hardware);
+    if (arguments.writes_layers) files.add(folder / text("{}_per-layer.csv", stem), layers.as_csv());
+    if (arguments.writes_debug_database)
+      files.add(folder / text("{}_debug.xml", stem), layers.as_debug_database());
   }
   if (!arguments.html.empty()) {
     for (const Path& other : {arguments.model, path}) {
@@ -166,6 +175,10 @@ void add_compile_command(const Command& program) {
   command.flag("--supported-ops-report", "List the TOSA operators that can run on the NPU",
                arguments->lists_support);
   command.version(text("tosakit {}", release()));
+  command.flag("--verbose-performance,--verbose-all", "Write each operator's cycles to STEM_per-layer.csv",
+               arguments->writes_layers);
+  command.flag("--enable-debug-db", "Write each command's operator to STEM_debug.xml",
+               arguments->writes_debug_database);
   add_release_flag(command, options.release);
   add_ignored_flags(command, arguments->ignored);
   command.action([arguments] { return compile(*arguments); });
