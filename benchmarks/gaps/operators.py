@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.gaps.builder import FLOATS, INTEGERS, Builder, Shape, Value, stored
+from benchmarks.gaps.builder import INTEGERS, Builder, Shape, Value, stored
 from scripts import peers
 
 IMAGE = (1, 90, 90, 64)
@@ -191,11 +191,9 @@ def subjects() -> Iterator[Subject]:
     listing = subprocess.run(
         [peers.our_program("tosakit"), "operators"], capture_output=True, text=True, check=True
     )
-    for line in listing.stdout.splitlines():
+    for line in listing.stdout.split("\n## ")[1].splitlines():
         cells = [cell.strip() for cell in line.strip("|").split("|")]
         for group in cells[-1].split("<br>") if cells[0] in RECIPES else []:
-            requirement, rows = group.split(": ")
-            for row in rows.split(", ") if "1.1" not in requirement else []:
-                types = tuple(row.split("/"))
-                if all(kind in FLOATS or kind in INTEGERS for kind in types):
-                    yield from filter(is_legal, (Subject(cells[0], types, v) for v in RECIPES[cells[0]][1]))
+            for row in group.split(": ")[1].split(", "):
+                variants = RECIPES[cells[0]][1]
+                yield from filter(is_legal, (Subject(cells[0], tuple(row.split("/")), v) for v in variants))
