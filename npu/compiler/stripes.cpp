@@ -105,7 +105,8 @@ class Dataflow::Interleaver {
   // A short first stripe makes the later ones end where their readers' needs do.
   void advance(size_t layer, int64_t until) {
     while (done(layer) < until) {
-      const int64_t count = done(layer) == 0 ? (until - 1) % stripe(layer) + 1 : stripe(layer);
+      const bool is_short = done(layer) == 0 && flow_.can_stripe(layer);
+      const int64_t count = is_short ? (until - 1) % stripe(layer) + 1 : stripe(layer);
       const Interval rows{done(layer), std::min(count, height(layer) - done(layer))};
       for (const Access& input : std::span(flow_.accesses_[layer]).subspan(1)) {
         const std::vector<size_t>& writers = flow_.uses_[input.storage].writers;

@@ -111,6 +111,15 @@ def test_a_sequence_is_striped_along_its_width(nets, save, compile_model, measur
     assert measure(compile_model(model, *U55, "--optimise", "Size")[0])["sram_bytes"] < 1.5 * 512 * 16
 
 
+def test_an_average_that_is_padded_only_above_and_below_is_never_cut(nets, save, compile_model, program):
+    net = nets.Net(32, 16, 16)
+    window = {"filterHeight": 2, "filterWidth": 1, "strideH": 1, "strideW": 1}
+    x = net.op("AVERAGE_POOL_2D", [net.input], net.input.shape, nets.SIGNED, "Pool2D", padding=0, **window)
+    model = save(net.finish(net.conv(net.conv(x, 128), 2)))
+    compiled, _ = compile_model(model, *U55, "--arena-cache-size", 0)
+    assert program("tosakit", "diff", model, compiled, "--seed", 1).returncode == 0
+
+
 def test_branches_are_made_when_they_are_needed(nets, save, compile_model, measure):
     net = nets.Net(16, 16, 16)
     total, *branches = (net.conv(net.input, 16) for _ in range(30))
