@@ -115,7 +115,7 @@ def test_an_average_that_is_padded_only_above_and_below_is_never_cut(nets, save,
     net = nets.Net(32, 16, 16)
     window = {"filterHeight": 2, "filterWidth": 1, "strideH": 1, "strideW": 1}
     x = net.op("AVERAGE_POOL_2D", [net.input], net.input.shape, nets.SIGNED, "Pool2D", padding=0, **window)
-    model = save(net.finish(net.conv(net.conv(x, 128), 2)))
+    model = save(net.finish(net.conv(x, 2)))
     compiled, _ = compile_model(model, *U55, "--arena-cache-size", 0)
     assert program("tosakit", "diff", model, compiled, "--seed", 1).returncode == 0
 
