@@ -9,27 +9,30 @@ namespace {
 
 using Order = std::vector<size_t>;
 
-// Each layer comes just before the first that needs it.
+// Each layer comes just before the first that needs it. A layer waits only for earlier writers of a storage,
+// since one part of a concatenation may be computed from another.
 Order on_demand(const Program& program, std::span<const StorageUse> uses, bool newest_first) {
   Order order;
-  std::vector<bool> is_asked(uses.size());
+  std::vector<bool> is_done(program.layers.size());
   Order pending;
-  const auto ask = [&](std::vector<size_t> storages) {
+  const auto ask = [&](std::vector<size_t> storages, size_t reader) {
+    const auto is_awaited = [&](size_t writer) { return writer < reader && !is_done[writer]; };
     std::erase_if(storages,
-                  [&](size_t storage) { return is_asked[storage] || uses[storage].writers.empty(); });
+                  [&](size_t storage) { return std::ranges::none_of(uses[storage].writers, is_awaited); });
     std::ranges::sort(storages, {}, [&](size_t storage) { return uses[storage].writers.back(); });
     if (storages.empty()) return false;
-    const size_t next = newest_first ? storages.back() : storages.front();
-    is_asked[next] = true;
-    pending.insert(pending.end(), uses[next].writers.rbegin(), uses[next].writers.rend());
+    const std::vector<size_t>& writers = uses[newest_first ? storages.back() : storages.front()].writers;
+    std::copy_if(writers.rbegin(), writers.rend(), std::back_inserter(pending), is_awaited);
     return true;
   };
   for (const size_t output : program.outputs) {
-    for (ask({output}); !pending.empty();) {
+    for (ask({output}, program.layers.size()); !pending.empty();) {
+      const size_t layer = pending.back();
       std::vector<size_t> inputs;
-      for (const View* input : program.layers[pending.back()].inputs()) inputs.push_back(input->storage);
-      if (ask(std::move(inputs))) continue;
-      order.push_back(pending.back());
+      for (const View* input : program.layers[layer].inputs()) inputs.push_back(input->storage);
+      if (ask(std::move(inputs), layer)) continue;
+      if (!is_done[layer]) order.push_back(layer);
+      is_done[layer] = true;
       pending.pop_back();
     }
   }

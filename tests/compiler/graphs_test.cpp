@@ -163,6 +163,16 @@ TEST_CASE("the self-check names the operator that a faulty compiler gets wrong")
                  text("the first to differ is the BITWISE_NOT that makes '{}', in the faulty one", flipped)));
 }
 
+TEST_CASE("one part of a concatenation is computed from another") {
+  Net net;
+  const std::string first = net.table(net.feed(int8, {2, 5, 1}));
+  const std::string square = net.add(Op::mul, {first, first, net.scalar(int8, 0)}, int32, {2, 5, 1});
+  const std::string wide = net.scale(square, int32, 1094778880, 21);
+  const std::string other = net.scale(net.feed(int32, {2, 5, 1}), int32, 1081540608, 32);
+  const std::string second = net.scale(wide, int8, 2063671922, 48, 0, 45);
+  net.check({square, other, net.add(Op::concat, {second, second, first}, int8, {2, 5, 3}, {.axis = 2})});
+}
+
 TEST_CASE("double rounding keeps its own multiplier and shift") {
   Net net;
   const std::string one = net.feed(filled(int32, {1}, 1));
