@@ -21,10 +21,10 @@ NpyArray BorrowedArray::as(char kind) const {
   return {kind, static_cast<size_t>(view_.itemsize), Shape(view_.shape, view_.shape + view_.ndim), bytes()};
 }
 
-ArrayMaker::ArrayMaker(py::object dtype, const Shape& shape) {
+ArrayMaker::ArrayMaker(const py::object& dtype, const Shape& shape) {
   const py::tuple lengths(shape.size());
   for (size_t axis = 0; axis < shape.size(); ++axis) lengths[axis] = shape[axis];
-  arguments_ = py::make_tuple(lengths, std::move(dtype));
+  arguments_ = py::make_tuple(lengths, dtype);
 }
 
 py::object ArrayMaker::operator()(std::span<const std::byte> elements) const {

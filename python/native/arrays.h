@@ -28,7 +28,7 @@ class BorrowedArray {
 // constant, a variable or an input.
 class ArrayMaker {
  public:
-  ArrayMaker(py::object dtype, const Shape& shape);
+  ArrayMaker(const py::object& dtype, const Shape& shape);
 
   py::object operator()(std::span<const std::byte> elements) const;
 

@@ -73,7 +73,8 @@ void translate_verdicts() {
 }
 
 py::str to_str(std::string_view bytes) {
-  PyObject* const decoded = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace");
+  PyObject* const decoded =
+      PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "backslashreplace");
   if (decoded == nullptr) throw py::error_already_set();
   return py::reinterpret_steal<py::str>(decoded);
 }
@@ -84,7 +85,7 @@ py::list to_list(const std::vector<std::string>& lines) {
   return list;
 }
 
-py::bytes to_bytes(const Buffer& buffer) { return {buffer.chars().data(), buffer.size()}; }
+py::bytes to_bytes(const Buffer& buffer) { return {buffer.data<const char>(), buffer.size()}; }
 
 Buffer borrow(const void* data, size_t size) {
   return {{static_cast<std::byte*>(const_cast<void*>(data)), [](std::byte*) {}}, size};

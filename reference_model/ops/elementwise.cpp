@@ -184,7 +184,9 @@ class ElementwiseNode : public StreamingNode {
     if (target() == Target::literal || arity_ != 1 || !widen_ || !is_costly || !is_float(output().type()))
       return false;
     const int64_t entries = int64_t{1} << (8 * element_size(type));
-    if (table_.has_value() || (elements_seen_ += output().size()) < 4 * entries) return table_.has_value();
+    if (table_.has_value()) return true;
+    elements_seen_ += output().size();
+    if (elements_seen_ < 4 * entries) return false;
     Tensor patterns = Tensor::uninitialized(type, {entries});
     element_size(type) == 1
         ? std::iota(patterns.mutable_data<uint8_t>(), patterns.mutable_data<uint8_t>() + entries, 0)
