@@ -25,7 +25,7 @@ bool is_file(const Path& path) {
 }
 
 // Opening a pipe would stall the whole sweep.
-const Path& plain_file(const Path& path) {
+Path plain_file(const Path& path) {
   std::error_code ignored;
   if (is_other(path, ignored)) fail("cannot read {}: it is not a plain file", path.string());
   return path;

@@ -34,7 +34,7 @@ T required(const Json& object, const char* key) {
 
 template <class T>
 T field_or(const Json& object, const char* key, T otherwise) {
-  return member(object, key).is_null() ? otherwise : required<T>(object, key);
+  return member(object, key).is_null() ? std::move(otherwise) : required<T>(object, key);
 }
 
 DType type_field(const Json& object, const char* key);
