@@ -93,8 +93,10 @@ def test_the_cluster_listens_on_loopback_only(slurm):
 
 def test_a_job_array_runs_each_shard_and_resumes_a_lost_one(conform, few, model, slurm, tmp_path):
     ran, gate = tmp_path / "ran", tmp_path / "gate"
+    # Slurm may signal a child before its shell, which must then not go on to the case.
     lose_task = (
-        f'[ "$SLURM_ARRAY_TASK_ID" = 2 -a ! -e {gate} ] && scancel "${{SLURM_ARRAY_JOB_ID}}_2" && sleep 100'
+        f'if [ "$SLURM_ARRAY_TASK_ID" = 2 -a ! -e {gate} ]; then scancel "${{SLURM_ARRAY_JOB_ID}}_2"; '
+        "for _ in 1 2 3 4 5; do sleep 20; done; fi"
     )
     command = f'{lose_task}; echo "$SLURM_ARRAY_TASK_ID" >> {ran}; [ {{name}} != add_int32_rank5 ] && {model}'
     options = [
