@@ -53,11 +53,7 @@ def write_add_chain(arm: peers.ArmTools, folder: Path, length: int) -> Path:
         total = case.operator("ADD", [total, step], case.declare("INT32", (16,)))
     case.operator("ADD", [total, step], case.output("INT32", (16,)))
     case.write(folder, tosa_file="graph.tosa")
-    subprocess.run(
-        [arm.flatc, "--binary", "-o", folder, arm.schema, folder / "graph.json"],
-        capture_output=True,
-        check=True,
-    )
+    arm.write_binary(folder / "graph.json")
     return folder
 
 

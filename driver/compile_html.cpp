@@ -28,8 +28,6 @@ th, td { border-bottom: 1px solid var(--grid); padding: 2px 8px; text-align: rig
 </style>
 )";
 
-constexpr double kKibibyte = 1024;
-
 std::string markup_text(std::string_view raw) { return escape_markup(printable(raw)); }
 
 // Both axes start at 0.

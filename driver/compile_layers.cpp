@@ -62,9 +62,8 @@ std::string LayerReport::as_csv() const {
     if (operations[kick.row].empty()) operations[kick.row] = npu::name_of(kick.op);
   }
   std::string lines =
-      "Original Operator,NNG Operator,Target,Op Cycles,Network% (cycles),SRAM AC,DRAM AC,OnFlash AC,OffFlash "
-      "AC,"
-      "MAC Count,Network% (MAC),Util% (MAC),Name\n";
+      "Original Operator,NNG Operator,Target,Op Cycles,Network% (cycles),SRAM AC,DRAM AC,OnFlash AC,"
+      "OffFlash AC,MAC Count,Network% (MAC),Util% (MAC),Name\n";
   for (size_t row = 0; row < rows_.size(); ++row) {
     const npu::StepTiming& sum = sums[row];
     const auto busy = [&](const MemoryNames& memory) {

@@ -29,8 +29,8 @@ int64_t budget_for(const CompileOptions& options, int region) {
 
 }  // namespace
 
-PartitionDraft::PartitionDraft(Block operators, size_t state_count)
-    : npu::Partition{npu::lower(operators)}, block(std::move(operators)), states(state_count) {
+PartitionDraft::PartitionDraft(Block operators, size_t states)
+    : npu::Partition{npu::lower(operators)}, block(std::move(operators)) {
   ports.states = states;
   ports.kept_inputs.resize(program.inputs.size() - states);
   ports.kept_inputs.resize(program.inputs.size(), true);
@@ -39,7 +39,7 @@ PartitionDraft::PartitionDraft(Block operators, size_t state_count)
 npu::Payload PartitionDraft::make_payload(const CompileOptions& options, npu::ConstantPool& constants) const {
   npu::Payload payload{options.hardware.accelerator, npu::emit(schedule, options.hardware, constants),
                        options.payload, options.separate_io, static_cast<uint64_t>(cache_bytes)};
-  for (size_t i = states; i > 0; --i) {
+  for (size_t i = ports.states; i > 0; --i) {
     const npu::Area& next = schedule.areas[program.outputs.rbegin()[i - 1]];
     append_copy(payload, {next.address, next.bytes}, schedule.areas[program.inputs.rbegin()[i - 1]].address);
   }

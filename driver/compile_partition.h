@@ -11,14 +11,13 @@ namespace tosakit {
 
 // Operators that run together on the NPU, on their way through the stages.
 struct PartitionDraft : npu::Partition {
-  explicit PartitionDraft(Block operators, size_t state_count = 0);
+  // So many of the last inputs are state: the stream ends by copying as many of the last outputs over them.
+  explicit PartitionDraft(Block operators, size_t states = 0);
 
   // Once it has been fitted.
   [[nodiscard]] npu::Payload make_payload(const CompileOptions& options, npu::ConstantPool& constants) const;
 
   Block block;
-  // This many of the last inputs are state: the stream ends by copying as many of the last outputs over them.
-  size_t states;
 };
 
 // Why the NPU cannot run a block. Empty if it can.

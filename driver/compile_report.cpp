@@ -9,8 +9,6 @@
 namespace tosakit {
 namespace {
 
-constexpr double kKibibyte = 1024;
-
 int64_t count_in(const std::map<std::string, int64_t>& counts, std::string_view memory) {
   const auto found = counts.find(std::string(memory));
   return found == counts.end() ? 0 : found->second;

@@ -6,6 +6,8 @@
 
 namespace tosakit {
 
+inline constexpr double kKibibyte = 1024;
+
 struct MemoryNames {
   std::string_view setting;
   std::string_view column;

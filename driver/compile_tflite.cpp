@@ -277,7 +277,7 @@ void write_and_check(const Buffer& file, const tflite::Model& source, CompiledMo
     partition.plan.outputs.clear();
     for (const int32_t tensor : written.subgraphs[partition.subgraph].operators[partition.position].outputs)
       partition.plan.outputs.push_back(partition.outputs.at(tensor));
-    std::ranges::copy(std::span(partition.plan.inputs).last(draft.states),
+    std::ranges::copy(std::span(partition.plan.inputs).last(draft.ports.states),
                       std::back_inserter(partition.plan.outputs));
     check_partition(draft.block, partition, options, result.notes);
   }

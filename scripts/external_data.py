@@ -1,7 +1,6 @@
 """Cases whose constants lie after the FlatBuffer, as they must in a file over 2 GB."""
 
 import math
-import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +25,7 @@ class ExternalCase(JsonCase):
     def write_binary(self, arm: peers.ArmTools, folder: Path, data: Iterable[bytes]) -> Path:
         """`data` is the bytes of every external constant, in order and in any pieces."""
         descriptor = self.write(folder, tosa_file="graph.tosa")
-        command = [arm.flatc, "--binary", "-o", folder, arm.schema, folder / "graph.json"]
-        subprocess.run(list(map(str, command)), capture_output=True, check=True)
+        arm.write_binary(folder / "graph.json")
         with (folder / "graph.tosa").open("r+b") as file:
             file.seek(DATA_START)
             file.writelines(data)

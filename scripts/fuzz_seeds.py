@@ -12,10 +12,10 @@ import numpy as np
 
 from scripts import peers
 from scripts.tflite_models.cases import random_model
+from scripts.vela_peer import ACCELERATORS
 
 LARGEST = 16384
 TFLITE_MODELS = 400
-ACCELERATORS = ("u55-32", "u55-64", "u55-128", "u55-256", "u65-256", "u65-512")
 
 
 def tosakit(*arguments: str | Path) -> bool:

@@ -1,6 +1,7 @@
 """Finds the programs that tests and benchmarks run: ours, and Arm's."""
 
 import os
+import subprocess
 import sys
 from dataclasses import dataclass
 from importlib import metadata
@@ -34,6 +35,12 @@ class ArmTools:
     flatc: Path
     schema: Path
     generate_library: Path
+
+    def write_binary(self, graph: Path) -> None:
+        """Turns NAME.json into NAME.tosa beside it."""
+        subprocess.run(
+            [self.flatc, "--binary", "-o", graph.parent, self.schema, graph], capture_output=True, check=True
+        )
 
 
 def find_arm_tools() -> ArmTools | None:

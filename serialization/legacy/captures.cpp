@@ -5,15 +5,15 @@
 #include <map>
 #include <set>
 
+#include "graph/profile.h"
+
 namespace tosakit::legacy {
 namespace {
-
-constexpr size_t kDeepestNesting = 256;
 
 struct Nest {
   Block* block;
   const Nest* parent;
-  size_t depth;
+  int64_t depth;
   std::map<std::string, size_t> declared;  // Positions in Block::tensors.
 
   Nest(Block& nested, const Nest* caller)
@@ -84,7 +84,7 @@ void pass_captures(Graph& graph) {
   for (size_t i = 0; i < nests.size(); ++i) {
     for (const Operator& op : nests[i].block->operators) {
       for (const std::string_view name : called_blocks(op)) {
-        if (!waiting.contains(name) || nests[i].depth > kDeepestNesting) return;
+        if (!waiting.contains(name) || nests[i].depth > kLevelNone.max_nesting) return;
         Nest& nest = nests.emplace_back(*waiting.extract(name).mapped(), &nests[i]);
         named[nest.block->name] = &nest;
       }

@@ -85,11 +85,7 @@ def test_a_1_0_target_is_stamped_1_0_and_loads_in_arms_model(major, minor, arm, 
 
 def test_a_later_writers_file_runs_if_it_uses_only_what_we_know(arm, model, tmp_path):
     descriptor = stamped_add(tmp_path, 1, 0, software_version={"_major": 2099, "_minor": 1, "_micro": 0})
-    subprocess.run(
-        [arm.flatc, "--binary", "-o", tmp_path, arm.schema, tmp_path / "graph.json"],
-        capture_output=True,
-        check=True,
-    )
+    arm.write_binary(tmp_path / "graph.json")
     for name in ("graph.json", "graph.tosa"):
         result = model(descriptor, "--tosa_file", name)
         assert result.returncode == 0, result.stderr
